@@ -1,0 +1,30 @@
+// Package kafkatest runs the two Apache Kafka clusters of docker-compose.yml as
+// local processes, so that tests can kill and freeze real brokers without a
+// Docker engine.
+//
+// The Kafka version is the image's tag, and the settings are each service's
+// environment, read by the class that the image itself runs. Only hosts, ports
+// and directories are rewritten: everything listens on loopback, on free ports.
+// The image, its volumes and its health check are not exercised.
+//
+// It needs Java 17 or later and, the first time, Maven, which fetches Kafka's
+// jars into dualkafka/ under [os.UserCacheDir]. If either is missing the test
+// fails; it never skips. Tests that use this package therefore carry the build
+// tag "kafka", and `make test-kafka` runs them.
+//
+// Brokers are killed when the test ends, and the tail of each one's log is
+// printed if it failed. On Linux they also die with the test binary, however it
+// ends.
+//
+// A stand-in for docker can apply compose commands to a [Project] from any
+// goroutine:
+//
+//	up       Project.Up
+//	down     Project.Down
+//	kill     Cluster.Kill
+//	start    Cluster.Restart
+//	pause    Cluster.Freeze
+//	unpause  Cluster.Thaw
+//	port     Cluster.Addr
+//	ps       Cluster.State
+package kafkatest
