@@ -1,0 +1,57 @@
+# demo, build, install and test need only Go, make and a C compiler.
+# test-kafka also needs Java 17, Maven and kcat; lint needs Docker Compose, but
+# no Docker engine; demo-compose needs the engine.
+
+GO ?= go
+# Further flags for go test, such as TESTFLAGS='-v -count=3'.
+TESTFLAGS ?=
+
+# librdkafka and the race detector both need cgo.
+export CGO_ENABLED := 1
+
+# The linter is built into a cache, which keeps its modules out of go.mod.
+GOLANGCI_LINT_VERSION := v2.15.0
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/dualkafka
+GOLANGCI_LINT ?= $(TOOLS)/golangci-lint-$(GOLANGCI_LINT_VERSION)/golangci-lint
+
+COMPOSE ?= $(shell docker compose version >/dev/null 2>&1 && echo docker compose || command -v docker-compose)
+
+# A build tag adds tests to a package but cannot leave the others out, so the
+# tests that need Apache Kafka are picked by name from the files that carry it.
+KAFKA_FILES = $(shell grep -rlE '^//go:build (.*[ (])?kafka([ )]|$$)' --include='*_test.go' .)
+KAFKA_TESTS = $(shell sed -nE 's/^func (Test[A-Za-z0-9_]*).*/\1/p' $(KAFKA_FILES) </dev/null | paste -sd'|' -)
+
+.PHONY: build install demo demo-compose test test-kafka lint lint-go lint-compose
+
+build:
+	$(GO) build -o bin/dualctl ./cmd/dualctl
+
+install:
+	$(GO) install ./cmd/dualctl
+
+demo:
+	$(GO) run ./cmd/dualctl demo
+
+demo-compose:
+	$(GO) run ./cmd/dualctl demo --compose
+
+test:
+	$(GO) test -race $(TESTFLAGS) ./...
+
+# One package at a time, since each starts its own brokers.
+test-kafka:
+	$(if $(KAFKA_TESTS),,$(error no test carries the build tag kafka))
+	$(GO) test -race -tags kafka -p 1 -count=1 -timeout 25m -run '^($(KAFKA_TESTS))$$' $(TESTFLAGS) $(sort $(dir $(KAFKA_FILES)))
+
+lint: lint-go lint-compose
+
+lint-go: $(GOLANGCI_LINT)
+	$(GO) build ./...
+	$(GO) vet -tags kafka ./...
+	$(GOLANGCI_LINT) run
+
+lint-compose:
+	$(or $(COMPOSE),$(error checking docker-compose.yml needs "docker compose" or docker-compose; make lint-go does without)) -f docker-compose.yml config --quiet
+
+$(GOLANGCI_LINT):
+	GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
