@@ -1,0 +1,34 @@
+// Package recordio reads and writes records as lines of text or of JSON.
+//
+// Its invariant is that input is never silently altered: a line becomes exactly
+// the record that it spells, or an error that names the line.
+//
+// # Text
+//
+// A line is a value, of any bytes. An empty line is an empty value, not a null
+// one. Text cannot carry keys, headers or every value; see [FitsText].
+//
+// # JSON
+//
+// A line is one object, and blank lines are skipped. Every field is optional,
+// and null is the same as leaving it out:
+//
+//	topic         a string
+//	partition     a number; -1 or none asks for routing
+//	key, value    a string; any other JSON is taken as written
+//	key_base64    in place of key, for bytes that are not UTF-8
+//	value_base64  in place of value, likewise
+//	headers       an array of objects with the four fields above
+//	timestamp     milliseconds since 1970; -1 or none asks for the current time
+//
+// The fields stamp, cluster, offset and late are written, and ignored when
+// read. Any other field is an error, as are a repeated field, invalid UTF-8 and
+// half a surrogate pair. What is written reads back with the same key, value
+// and headers.
+//
+// # Both
+//
+// A leading byte-order mark and a line's LF or CRLF are not part of a record,
+// and the last line needs no line end. UTF-16 with a byte-order mark is read as
+// UTF-8. A line may be [MaxLineBytes] long.
+package recordio

@@ -1,0 +1,183 @@
+package recordio
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const (
+	textAdvice = "to send each line as it is, use --format text"
+	// maxTimestampMillis is in 2262. The binding counts in nanoseconds, and would wrap a later time.
+	maxTimestampMillis = math.MaxInt64 / int64(time.Millisecond)
+	// maxHeaders is librdkafka's own limit for a record that it reads.
+	maxHeaders = 100_000
+	// unset is Kafka's number for no partition or no timestamp.
+	unset = -1
+)
+
+// jsonParser uses jsontext because encoding/json matches field names in any
+// case, takes the last of a repeated field, and turns bad Unicode into U+FFFD.
+type jsonParser struct {
+	input   bytes.Buffer
+	decoder jsontext.Decoder
+}
+
+func (p *jsonParser) parse(line []byte, message *kafka.Message) error {
+	p.input = *bytes.NewBuffer(line)
+	p.decoder.Reset(&p.input)
+	err := p.object(func(field string) error { return p.recordField(field, message) })
+	if syntax, is := errors.AsType[*jsontext.SyntacticError](err); is {
+		return fmt.Errorf("invalid JSON at byte %d: %w; %s", syntax.ByteOffset+1, syntax.Err, textAdvice)
+	}
+	if err != nil {
+		return err
+	}
+	if _, err := p.decoder.ReadToken(); !errors.Is(err, io.EOF) {
+		return errors.New("more follows the record's closing brace; write one object per line")
+	}
+	return nil
+}
+
+// object calls read for each field, with the decoder at the field's value.
+func (p *jsonParser) object(read func(field string) error) error {
+	open, err := p.decoder.ReadToken()
+	if err != nil {
+		return err
+	}
+	if open.Kind() != '{' {
+		return errors.New("not a JSON object; " + textAdvice)
+	}
+	for {
+		name, err := p.decoder.ReadToken()
+		if err != nil || name.Kind() == '}' {
+			return err
+		}
+		if err := read(name.String()); err != nil {
+			return err
+		}
+	}
+}
+
+func (p *jsonParser) recordField(field string, message *kafka.Message) error {
+	switch field {
+	case "topic":
+		return p.topic(message)
+	case "partition":
+		partition, err := p.number(field, math.MaxInt32)
+		message.TopicPartition.Partition = int32(partition)
+		return err
+	case "timestamp":
+		millis, err := p.number("timestamp, in milliseconds since 1970,", maxTimestampMillis)
+		if millis != unset {
+			message.Timestamp = time.UnixMilli(millis)
+		}
+		return err
+	case "headers":
+		return p.headers(message)
+	case "stamp", "cluster", "offset", "late":
+		return p.decoder.SkipValue()
+	}
+	return p.keyOrValue(field, &message.Key, &message.Value)
+}
+
+func (p *jsonParser) topic(message *kafka.Message) error {
+	token, err := p.decoder.ReadToken()
+	if err != nil || token.Kind() == 'n' {
+		return err
+	}
+	if token.Kind() != '"' || token.String() == "" {
+		return errors.New("topic must be a string that is not empty")
+	}
+	message.TopicPartition.Topic = new(token.String())
+	return nil
+}
+
+func (p *jsonParser) number(what string, limit int64) (int64, error) {
+	raw, err := p.decoder.ReadValue()
+	if err != nil || raw.Kind() == 'n' {
+		return unset, err
+	}
+	n, err := strconv.ParseInt(string(raw), 10, 64)
+	if err != nil || n < unset || n > limit {
+		return unset, fmt.Errorf("%s must be a whole number from 0 to %d", what, limit)
+	}
+	return n, nil
+}
+
+func (p *jsonParser) headers(message *kafka.Message) error {
+	open, err := p.decoder.ReadToken()
+	if err != nil || open.Kind() == 'n' {
+		return err
+	}
+	if open.Kind() != '[' {
+		return errors.New(`headers must be an array, such as [{"key":"h","value":"v"}]`)
+	}
+	for p.decoder.PeekKind() != ']' {
+		if len(message.Headers) == maxHeaders {
+			return fmt.Errorf("more than %d headers", maxHeaders)
+		}
+		var key, value []byte
+		err := p.object(func(field string) error { return p.keyOrValue(field, &key, &value) })
+		if err == nil && key == nil {
+			err = errors.New("no key")
+		}
+		if err != nil {
+			return fmt.Errorf("header %d: %w", len(message.Headers)+1, err)
+		}
+		message.Headers = append(message.Headers, kafka.Header{Key: string(key), Value: value})
+	}
+	_, err = p.decoder.ReadToken()
+	return err
+}
+
+// keyOrValue reads the fields that a record and a header have in common.
+func (p *jsonParser) keyOrValue(field string, key, value *[]byte) error {
+	name, isBase64 := strings.CutSuffix(field, base64Suffix)
+	var target *[]byte
+	switch name {
+	case "key":
+		target = key
+	case "value":
+		target = value
+	default:
+		return fmt.Errorf("unknown field %.40q; %s", field, textAdvice)
+	}
+	raw, err := p.decoder.ReadValue()
+	switch {
+	case err != nil || raw.Kind() == 'n':
+	case *target != nil:
+		err = fmt.Errorf("both %s and %s%s are given", name, name, base64Suffix)
+	case isBase64:
+		if *target, err = decodeBase64(raw); err != nil {
+			err = fmt.Errorf("%s: %w", field, err)
+		}
+	case raw.Kind() == '"':
+		*target, err = jsontext.AppendUnquote(make([]byte, 0, len(raw)), raw)
+	default:
+		*target = bytes.Clone(raw)
+	}
+	return err
+}
+
+// decodeBase64 takes the standard alphabet, padded or not.
+func decodeBase64(raw jsontext.Value) ([]byte, error) {
+	text, err := jsontext.AppendUnquote(nil, raw)
+	if err != nil {
+		return nil, errors.New("not a string")
+	}
+	encoding := base64.RawStdEncoding
+	if bytes.ContainsRune(text, base64.StdPadding) {
+		encoding = base64.StdEncoding
+	}
+	return encoding.AppendDecode([]byte{}, text)
+}

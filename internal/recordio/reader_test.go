@@ -1,0 +1,207 @@
+package recordio
+
+import (
+	"encoding/binary"
+	"errors"
+	"io"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"testing/synctest"
+	"time"
+	"unicode/utf16"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+// transcript lists each value and each line's error, and returns the error that ended the input.
+func transcript(input io.Reader, format Format) (lines []string, end error) {
+	reader := NewReader(input, format)
+	for {
+		message, err := reader.Read()
+		switch _, ofLine := errors.AsType[*LineError](err); {
+		case ofLine:
+			lines = append(lines, err.Error())
+		case err != nil:
+			return lines, err
+		case message.Value == nil:
+			lines = append(lines, "<null>")
+		default:
+			lines = append(lines, string(message.Value))
+		}
+	}
+}
+
+func inUTF16(order binary.AppendByteOrder, text string) string {
+	var encoded []byte
+	for _, unit := range utf16.Encode([]rune(text)) {
+		encoded = order.AppendUint16(encoded, unit)
+	}
+	return string(encoded)
+}
+
+func TestLines(t *testing.T) {
+	const badUTF16 = "invalid UTF-16: half a surrogate pair or half a character"
+	for name, test := range map[string]struct {
+		format Format
+		input  string
+		want   []string
+	}{
+		"nothing":               {Text, "", nil},
+		"only a mark":           {Text, utf8Mark, nil},
+		"empty lines":           {Text, "\n\r\n", []string{"", ""}},
+		"no last line end":      {Text, "a\nb", []string{"a", "b"}},
+		"mark and CRLF":         {Text, utf8Mark + "a\r\n" + utf8Mark + "b\r\r\n", []string{"a", utf8Mark + "b\r"}},
+		"any bytes":             {Text, "\xff \x00\r\t \n\xef", []string{"\xff \x00\r\t ", "\xef"}},
+		"part of a mark":        {Text, "\xef\xbb", []string{"\xef\xbb"}},
+		"UTF-16LE":              {Text, inUTF16(binary.LittleEndian, "\ufeffé😀\u010a\r\n\ufffd"), []string{"é😀\u010a", "\ufffd"}},
+		"UTF-16BE":              {JSON, inUTF16(binary.BigEndian, "\ufeff{\"value\":\"😀\"}\r\n"), []string{"😀"}},
+		"UTF-16 lone surrogate": {Text, utf16LEMark + "\x3d\xd8\n\x00b\x00", []string{"line 1: " + badUTF16, "b"}},
+		"UTF-16 odd length":     {Text, utf16LEMark + "a\x00\n\x00b", []string{"a", "line 2: " + badUTF16}},
+		"blank JSON lines":      {JSON, "\n \t\r\n{}\n7\n" + utf8Mark + `{"value":""}`, []string{"<null>", "line 4: not a JSON object; " + textAdvice, ""}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			for _, input := range []io.Reader{strings.NewReader(test.input), iotest.OneByteReader(strings.NewReader(test.input))} {
+				if got, end := transcript(input, test.format); !slices.Equal(got, test.want) || !errors.Is(end, io.EOF) {
+					t.Errorf("got %q and %v, want %q", got, end, test.want)
+				}
+			}
+		})
+	}
+}
+
+func TestOtherEncodingsAreNamed(t *testing.T) {
+	for input, want := range map[string]string{
+		utf32LEMark + "a\x00\x00\x00":                  "UTF-32",
+		utf32BEMark + "\x00\x00\x00a":                  "UTF-32",
+		inUTF16(binary.LittleEndian, "one\r\ntwo\r\n"): "UTF-16",
+		inUTF16(binary.BigEndian, "one\ntwo\n"):        "UTF-16",
+	} {
+		if got, end := transcript(strings.NewReader(input), Text); got != nil || !errors.Is(end, ErrEncoding) || !strings.Contains(end.Error(), want) {
+			t.Errorf("%q gave %q and %v, want only an error that names %s", input, got, end, want)
+		}
+	}
+}
+
+func TestLineIsReturnedBeforeMoreInputArrives(t *testing.T) {
+	for _, line := range []string{"\n", "a\n", "\xff\n", utf16LEMark + "\n\x00", utf16BEMark + "\x00a\x00\n\x00"} {
+		// A Read that waited would leave the bubble deadlocked, which fails the test.
+		synctest.Test(t, func(t *testing.T) {
+			input, feed := io.Pipe()
+			go func() { _, _ = io.WriteString(feed, line) }()
+			if _, err := NewReader(input, Text).Read(); err != nil {
+				t.Errorf("%q: %v", line, err)
+			}
+		})
+	}
+}
+
+func TestIOErrorIsFinalAndCutsNoRecord(t *testing.T) {
+	broken := errors.New("disk on fire")
+	for _, start := range []string{"whole\nhal", inUTF16(binary.LittleEndian, "\ufeffwhole\nhal")} {
+		got, end := transcript(io.MultiReader(strings.NewReader(start), iotest.ErrReader(broken)), Text)
+		if !slices.Equal(got, []string{"whole"}) || !errors.Is(end, broken) {
+			t.Errorf("got %q and %v, want the whole line and then the I/O error", got, end)
+		}
+	}
+}
+
+func TestLineLimitIsExact(t *testing.T) {
+	longest := strings.Repeat("x", MaxLineBytes)
+	got, _ := transcript(strings.NewReader(longest+"\r\n"+longest+"x\nnext\n"+longest+"x"), Text)
+	want := []string{longest, "line 2: " + ErrLineTooLong.Error(), "next", "line 4: " + ErrLineTooLong.Error()}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %.50q, want %.50q", got, want)
+	}
+}
+
+type zeros struct{}
+
+func (zeros) Read(p []byte) (int, error) {
+	clear(p)
+	return len(p), nil
+}
+
+func TestHugeLineIsRefusedEarlyInBoundedMemory(t *testing.T) {
+	huge := &io.LimitedReader{R: zeros{}, N: 16 * MaxLineBytes}
+	reader := NewReader(io.MultiReader(huge, strings.NewReader("\nnext\n")), Text)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	if _, err := reader.Read(); !errors.Is(err, ErrLineTooLong) || huge.N < 14*MaxLineBytes {
+		t.Fatalf("got %v with %d bytes unread, want a refusal just past the limit", err, huge.N)
+	}
+	message, err := reader.Read()
+	if err != nil || string(message.Value) != "next" || reader.Line() != 2 {
+		t.Fatalf("got %v and %v at line %d, want the second line", message, err, reader.Line())
+	}
+	runtime.ReadMemStats(&after)
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > 8*MaxLineBytes {
+		t.Errorf("allocated %d bytes in all", allocated)
+	}
+}
+
+func TestJSONFields(t *testing.T) {
+	routed := kafka.TopicPartition{Partition: kafka.PartitionAny}
+	for line, want := range map[string]kafka.Message{
+		`{"topic":"orders","partition":2,"timestamp":1798156800000,"stamp":"x","cluster":"a","offset":12,"late":{}}`: {
+			TopicPartition: kafka.TopicPartition{Topic: new("orders"), Partition: 2}, Timestamp: time.UnixMilli(1798156800000),
+		},
+		`{"topic":null,"partition":-1,"key":null,"value":null,"headers":null,"timestamp":-1}`: {TopicPartition: routed},
+
+		`{"key":"","value_base64":""}`:                      {TopicPartition: routed, Key: []byte{}, Value: []byte{}},
+		`{"key_base64":"/w","key":null,"value":"\u0000\n"}`: {TopicPartition: routed, Key: []byte{0xff}, Value: []byte("\x00\n")},
+		`{"\u006bey":"\ud83d\ude00","value":1.50e3}`:        {TopicPartition: routed, Key: []byte("😀"), Value: []byte("1.50e3")},
+		` { "key": 7, "value": {"b": [1, "\u00e9"]} } `:     {TopicPartition: routed, Key: []byte("7"), Value: []byte(`{"b": [1, "\u00e9"]}`)},
+		`{"headers":[{"key":"h"},{"key":"h","value":""},{"key_base64":"/w==","value_base64":"/g=="}]}`: {
+			TopicPartition: routed, Headers: []kafka.Header{{Key: "h"}, {Key: "h", Value: []byte{}}, {Key: "\xff", Value: []byte{0xfe}}},
+		},
+	} {
+		got, err := NewReader(strings.NewReader(line), JSON).Read()
+		if err != nil || !reflect.DeepEqual(*got, want) {
+			t.Errorf("%s\ngot  %#v, %v\nwant %#v", line, got, err, want)
+		}
+	}
+}
+
+func TestBadJSONLineIsNamedAndTheNextIsRead(t *testing.T) {
+	for line, want := range map[string]string{
+		`{"user":"ann"}`:                      `unknown field "user"; ` + textAdvice,
+		`{"Value":"v"}`:                       `unknown field "Value"`,
+		`{"\u001b[2J":1}`:                     `unknown field "\x1b[2J"`,
+		`hello`:                               "invalid JSON at byte 1",
+		`["v"]`:                               "not a JSON object",
+		`null`:                                "not a JSON object",
+		`{"value":"v"`:                        "unexpected EOF",
+		`{"value":"v",}`:                      "invalid JSON",
+		`{"value":"v"} {}`:                    "one object per line",
+		`{"value":"v"}]`:                      "one object per line",
+		`{"value":"v","value":"w"}`:           "duplicate",
+		`{"value":"v","value_base64":"dg=="}`: "both value and value_base64",
+		"{\"value\":\"caf\xe9\"}":             "invalid UTF-8",
+		`{"value":"\ud83d and more"}`:         "surrogate",
+		`{"key_base64":"a*=="}`:               "key_base64: illegal base64",
+		`{"key_base64":1234}`:                 "key_base64: not a string",
+		`{"topic":""}`:                        "topic must be",
+		`{"topic":7}`:                         "topic must be",
+		`{"partition":"1"}`:                   "partition must be",
+		`{"partition":-2}`:                    "partition must be",
+		`{"partition":4294967296}`:            "partition must be",
+		`{"timestamp":1.5}`:                   "milliseconds",
+		`{"timestamp":1798156800000000}`:      "milliseconds",
+		`{"headers":{"h":"v"}}`:               "headers must be an array",
+		`{"headers":[`:                        "unexpected EOF",
+		`{"headers":[{"value":"v"}]}`:         "header 1: no key",
+		`{"headers":[{"key":"h","x":1}]}`:     `header 1: unknown field "x"`,
+
+		`{"value":` + strings.Repeat("[", 20_000):                    "depth",
+		`{"headers":[` + strings.Repeat(`{"key":""},`, maxHeaders+1): "more than 100000 headers",
+	} {
+		got, _ := transcript(strings.NewReader(line+"\n"+`{"value":"next"}`), JSON)
+		if len(got) != 2 || !strings.HasPrefix(got[0], "line 1: ") || !strings.Contains(got[0], want) || got[1] != "next" {
+			t.Errorf("%.60s gave %.200q, want an error with %q and then the next record", line, got, want)
+		}
+	}
+}

@@ -1,0 +1,98 @@
+package recordio
+
+import (
+	"bytes"
+	"encoding/base64"
+	"strconv"
+	"time"
+	"unicode/utf8"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+const base64Suffix = "_base64"
+
+// Record is a record to be written. In JSON, what is not known is null: a nil
+// key or value, an empty string, a negative number or a zero time.
+type Record struct {
+	Topic     string
+	Partition int32
+	Key       []byte
+	Value     []byte
+	// Headers are written as they are, so the caller leaves the stamp out.
+	Headers   []kafka.Header
+	Timestamp time.Time
+	Stamp     string
+	// Cluster is "a" or "b", and Offset is the record's place there.
+	Cluster string
+	Offset  int64
+	Late    bool
+}
+
+// Append appends the record's line, with its line end, to dst.
+func (f Format) Append(dst []byte, record *Record) []byte {
+	if f == Text {
+		return append(append(dst, record.Value...), '\n')
+	}
+	dst = appendName(append(dst, `{"topic":`...), record.Topic)
+	dst = appendNumber(append(dst, `,"partition":`...), int64(record.Partition))
+	dst = appendKeyAndValue(append(dst, ','), record.Key, record.Value)
+	dst = append(dst, `,"headers":[`...)
+	for i, header := range record.Headers {
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = append(appendKeyAndValue(append(dst, '{'), []byte(header.Key), header.Value), '}')
+	}
+	dst = appendNumber(append(dst, `],"timestamp":`...), record.Timestamp.UnixMilli())
+	dst = appendName(append(dst, `,"stamp":`...), record.Stamp)
+	dst = appendName(append(dst, `,"cluster":`...), record.Cluster)
+	dst = appendNumber(append(dst, `,"offset":`...), record.Offset)
+	dst = strconv.AppendBool(append(dst, `,"late":`...), record.Late)
+	return append(dst, "}\n"...)
+}
+
+// FitsText reports whether a value written as text reads back unchanged,
+// wherever its line falls. One that does not is null, has a line end in it, or
+// begins like a file in another encoding.
+func FitsText(value []byte) bool {
+	for _, mark := range marks {
+		if bytes.HasPrefix(value, []byte(mark)) {
+			return false
+		}
+	}
+	return value != nil && bytes.IndexByte(value, '\n') < 0 && !bytes.HasSuffix(value, []byte("\r")) && !looksLikeUTF16(value)
+}
+
+func appendKeyAndValue(dst, key, value []byte) []byte {
+	return appendBytes(append(appendBytes(dst, "key", key), ','), "value", value)
+}
+
+func appendBytes(dst []byte, field string, data []byte) []byte {
+	dst = append(append(dst, '"'), field...)
+	switch {
+	case data == nil:
+		return append(dst, `":null`...)
+	case utf8.Valid(data):
+		dst, _ = jsontext.AppendQuote(append(dst, `":`...), data) // It fails only on invalid UTF-8.
+		return dst
+	default:
+		return append(base64.StdEncoding.AppendEncode(append(dst, base64Suffix+`":"`...), data), '"')
+	}
+}
+
+func appendName(dst []byte, name string) []byte {
+	if name == "" {
+		return append(dst, "null"...)
+	}
+	dst, _ = jsontext.AppendQuote(dst, name) // Topics, stamps and cluster names are ASCII.
+	return dst
+}
+
+func appendNumber(dst []byte, n int64) []byte {
+	if n < 0 {
+		return append(dst, "null"...)
+	}
+	return strconv.AppendInt(dst, n, 10)
+}
