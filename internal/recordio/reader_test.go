@@ -182,6 +182,7 @@ func TestBadJSONLineIsNamedAndTheNextIsRead(t *testing.T) {
 		`{"value":"v","value_base64":"dg=="}`: "both value and value_base64",
 		"{\"value\":\"caf\xe9\"}":             "invalid UTF-8",
 		`{"value":"\ud83d and more"}`:         "surrogate",
+		`{"value":["\udc00 alone"]}`:          "surrogate",
 		`{"key_base64":"a*=="}`:               "key_base64: illegal base64",
 		`{"key_base64":1234}`:                 "key_base64: not a string",
 		`{"topic":""}`:                        "topic must be",
