@@ -1,0 +1,55 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"strconv"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+// ErrSame means that a and b lead to one and the same cluster.
+var ErrSame = errors.New("a and b are the same cluster")
+
+// Config is the way to one cluster. The zero Config means that there is no such cluster.
+type Config struct {
+	// Properties are librdkafka's, and must include bootstrap.servers. One that would break a promise, such as
+	// acks=1, is refused by name. Those that apply only to the other role (producer or consumer) are ignored, so
+	// one set can serve both.
+	Properties kafka.ConfigMap
+
+	// Token supplies SASL OAUTHBEARER tokens, and is called again before one expires. Every client handle asks
+	// for its own, so it must be safe for concurrent use. Optional.
+	Token func(context.Context) (kafka.OAuthBearerToken, error)
+}
+
+// At returns the Config of a cluster that needs only its bootstrap servers, a comma-separated list of host:port.
+func At(servers string) Config {
+	return Config{Properties: kafka.ConfigMap{"bootstrap.servers": servers}}
+}
+
+// IsZero reports whether nothing at all is set.
+func (c Config) IsZero() bool { return len(c.Properties) == 0 && c.Token == nil }
+
+// Name tells the two clusters apart. It indexes the per-cluster slices of a Status.
+type Name int
+
+// The two clusters.
+const (
+	A Name = iota
+	B
+)
+
+// String returns "a" or "b".
+func (n Name) String() string {
+	switch n {
+	case A:
+		return "a"
+	case B:
+		return "b"
+	}
+	return strconv.Itoa(int(n))
+}
+
+// MarshalText returns the same text as String.
+func (n Name) MarshalText() ([]byte, error) { return []byte(n.String()), nil }

@@ -1,0 +1,157 @@
+package dualwrite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/record"
+)
+
+// Produce accepts a copy of msg, and later calls done with its receipt. Records of one partition are delivered in
+// the order that they were accepted.
+//
+// As in the binding, kafka.PartitionAny asks for routing and any other partition, 0 included, is taken as given.
+// A stamp that msg already carries is replaced.
+//
+// The context covers only the wait for room. If Produce returns an error the record was not accepted; if it returns
+// nil, done is called exactly once. Callbacks run one at a time on the writer's own goroutine: keep them short, and
+// do not wait for the writer in one. done may be nil.
+func (w *Writer) Produce(ctx context.Context, msg *kafka.Message, done func(Receipt, error)) error {
+	if err := w.checkMessage(msg); err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	now := time.Now()
+	topic := *msg.TopicPartition.Topic
+	entry := outbox.Entry{Partition: msg.TopicPartition.Partition, Data: record.Pack(msg, now)}
+
+	w.mu.Lock()
+	var err error
+	if w.waiting > 0 && !w.shut {
+		err = ErrFull // no overtaking: small records would starve a large one
+	} else {
+		err = w.admit(topic, entry, done, now)
+	}
+	wait := errors.Is(err, ErrFull) && w.opts.Strategy != Drop
+	if wait {
+		w.waiting++
+	} else if errors.Is(err, ErrFull) {
+		w.dropped++
+		err = w.whyFull()
+	}
+	w.unlock()
+	if !wait {
+		return err
+	}
+	return w.awaitRoom(ctx, func() error { return w.admit(topic, entry, done, time.Now()) })
+}
+
+// admit offers the outbox an entry. The caller holds w.mu.
+func (w *Writer) admit(topic string, entry outbox.Entry, done func(Receipt, error), now time.Time) error {
+	if w.shut {
+		return ErrClosed
+	}
+	entry.At = w.clock(now)
+	if !w.outbox.Append(topic, entry, w.receipts.nextToken()) {
+		return ErrFull
+	}
+	w.receipts.expect(done)
+	return nil
+}
+
+// awaitRoom waits its turn, then calls admit, holding w.mu, whenever there may be room.
+func (w *Writer) awaitRoom(ctx context.Context, admit func() error) (err error) {
+	defer func() {
+		w.mu.Lock()
+		defer w.unlock()
+		w.waiting--
+		if errors.Is(err, ErrFull) {
+			err = fmt.Errorf("%w: %w", w.whyFull(), ctx.Err())
+		}
+	}()
+	select {
+	case w.line <- struct{}{}:
+		defer func() { <-w.line }()
+	case <-ctx.Done():
+		return ErrFull
+	}
+	for {
+		w.mu.Lock()
+		err := admit()
+		w.unlock()
+		if !errors.Is(err, ErrFull) {
+			return err
+		}
+		select {
+		case <-w.room:
+		case <-w.closing:
+		case <-ctx.Done():
+			return ErrFull
+		}
+	}
+}
+
+// whyFull names the limit that keeps memory from being freed. The caller holds w.mu.
+func (w *Writer) whyFull() error {
+	full := fmt.Errorf("%w: MaxMemory (%d bytes) is taken by records and receipts that are not settled", ErrFull, w.opts.MaxMemory)
+	if err := w.spiller.problem(); err != nil && outbox.Strategy(w.opts.Strategy).Spills() {
+		return fmt.Errorf("%w, and %w", full, err)
+	}
+	return full
+}
+
+// checkMessage refuses what can be refused before stamping, so that the refusal leaves no gap.
+func (w *Writer) checkMessage(msg *kafka.Message) error {
+	if msg == nil || msg.TopicPartition.Topic == nil {
+		return fmt.Errorf("%w: it has no topic", ErrInvalidRecord)
+	}
+	topic := *msg.TopicPartition.Topic
+	if err := client.CheckTopic(topic); err != nil {
+		return fmt.Errorf("%w: %w", ErrInvalidRecord, err)
+	}
+	if partition := msg.TopicPartition.Partition; partition < kafka.PartitionAny {
+		return fmt.Errorf("%w: topic %q can have no partition %d", ErrInvalidRecord, topic, partition)
+	}
+	// The binding takes timestamps through UnixNano, which ends in 2262.
+	if t := msg.Timestamp; !t.IsZero() && (t.Unix() < 0 || t.Unix() >= math.MaxInt64/int64(time.Second)) {
+		return fmt.Errorf("%w: its timestamp, %v, is not between 1970 and 2262", ErrInvalidRecord, t.UTC())
+	}
+	for _, h := range msg.Headers {
+		if strings.IndexByte(h.Key, 0) >= 0 {
+			return fmt.Errorf("%w: the binding would cut the header key %q at its zero byte", ErrInvalidRecord, h.Key)
+		}
+	}
+	if size := record.WireSize(msg); size > w.maxRecord {
+		return fmt.Errorf("%w: %d bytes with its stamp, for topic %q, and message.max.bytes is %d", ErrTooLarge, size, topic, w.maxRecord)
+	}
+	return nil
+}
+
+// ProduceSync is Produce followed by a wait for the receipt. If the context ends after the record was accepted, the
+// record is still sent.
+func (w *Writer) ProduceSync(ctx context.Context, msg *kafka.Message) (Receipt, error) {
+	type result struct {
+		receipt Receipt
+		err     error
+	}
+	settled := make(chan result, 1)
+	if err := w.Produce(ctx, msg, func(r Receipt, err error) { settled <- result{r, err} }); err != nil {
+		return Receipt{}, err
+	}
+	select {
+	case r := <-settled:
+		return r.receipt, r.err
+	case <-ctx.Done():
+		return Receipt{}, fmt.Errorf("the record was accepted but has no receipt yet: %w", ctx.Err())
+	}
+}

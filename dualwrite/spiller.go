@@ -1,0 +1,158 @@
+package dualwrite
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dualkafka/dualkafka/internal/backlog"
+	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/wake"
+)
+
+const (
+	// recoveryInterval paces the attempts to reopen a store whose disk has failed.
+	recoveryInterval = 250 * time.Millisecond
+	// diskPatience is how long a disk may fail before memory becomes the quota, and records are given up for room.
+	diskPatience = 3 * time.Second
+	// upkeepInterval is how often an idle store is measured and, if it has been emptied, compacted.
+	upkeepInterval = 2 * time.Second
+	// readErrorLife is how long a failed read is reported. One that still fails is retried well within it.
+	readErrorLife = 2 * time.Second
+)
+
+// The spiller owns the writes to the fallback. Each commit takes all that became due during the last, so the cost
+// of a sync is shared: a group commit.
+type spiller struct {
+	w     *Writer
+	store *backlog.Store
+	wake  wake.Signal
+
+	finish chan struct{}   // closed to make it spill what is left, and close the directory
+	ctx    context.Context // ends when Close can wait no longer
+	cancel context.CancelFunc
+	done   chan error
+
+	// Guarded by the writer's mutex.
+	used       int64
+	writeErr   error
+	fullErr    error
+	readErr    error
+	readFailAt time.Time
+}
+
+func newSpiller(w *Writer, store *backlog.Store) *spiller {
+	s := &spiller{w: w, store: store, wake: wake.New(), finish: make(chan struct{}), done: make(chan error, 1)}
+	s.ctx, s.cancel = context.WithCancel(context.Background())
+	return s
+}
+
+// problem says why the disk is not doing its job, or nil. The caller holds the writer's mutex.
+func (s *spiller) problem() error {
+	if time.Since(s.readFailAt) > readErrorLife {
+		s.readErr = nil
+	}
+	return cmp.Or(s.writeErr, s.readErr, s.fullErr)
+}
+
+// readFailed is called with the writer's mutex held.
+func (s *spiller) readFailed(err error) {
+	s.readErr, s.readFailAt = fmt.Errorf("the fallback cannot be read: %w", err), time.Now()
+}
+
+// locked is like the writer's step, but goes on after the outbox is abandoned: its last commit comes then.
+func (s *spiller) locked(f func(o *outbox.Outbox, now outbox.Time)) {
+	s.w.mu.Lock()
+	defer s.w.unlock()
+	f(s.w.outbox, s.w.now())
+}
+
+func (s *spiller) run() {
+	upkeep := time.NewTicker(upkeepInterval)
+	defer upkeep.Stop()
+	for finished := false; !finished; {
+		for s.spill() {
+		}
+		select {
+		case <-s.wake:
+		case <-upkeep.C:
+			s.reclaimIfEmpty()
+		case <-s.finish:
+			finished = true
+		}
+	}
+	for s.spill() {
+	}
+	s.w.abandon()
+	s.spill()
+	s.reclaimIfEmpty()
+	var err error
+	s.locked(func(*outbox.Outbox, outbox.Time) { err = s.writeErr })
+	s.done <- errors.Join(cmp.Or(err, s.store.Close()), s.w.sequencer.Close())
+}
+
+// spill makes one commit, and reports whether there was one to make.
+func (s *spiller) spill() bool {
+	s.recall()
+	room, ok := s.room()
+	if !ok {
+		return false
+	}
+	var commit *outbox.Commit
+	s.locked(func(o *outbox.Outbox, now outbox.Time) { commit = o.NextCommit(int(room), now) })
+	if commit == nil || !s.persist(func() error { return s.store.Apply(commit) }) {
+		return false
+	}
+	s.locked(func(o *outbox.Outbox, now outbox.Time) { o.Committed(commit, now) })
+	return true
+}
+
+func (s *spiller) recall() {
+	var span outbox.Span
+	var wanted bool
+	s.w.step(func(o *outbox.Outbox, _ outbox.Time) { span, wanted = o.NextRecall() })
+	if !wanted {
+		return
+	}
+	entries, err := s.store.Read(span)
+	s.w.step(func(o *outbox.Outbox, now outbox.Time) {
+		if err == nil {
+			o.Recalled(span, entries, now)
+		} else {
+			s.readFailed(err)
+		}
+	})
+}
+
+// persist retries op, reopening the store each time, until it succeeds or Close can wait no longer. Meanwhile the
+// writer carries on from memory.
+func (s *spiller) persist(op func() error) bool {
+	if s.ctx.Err() != nil {
+		return false // an earlier commit may have been lost, and later ones build on it
+	}
+	err := op()
+	if err == nil {
+		return true
+	}
+	for since := time.Now(); err != nil; {
+		s.locked(func(o *outbox.Outbox, _ outbox.Time) {
+			s.writeErr = fmt.Errorf("the fallback cannot be written: %w", err)
+			o.SetDiskUsable(time.Since(since) < diskPatience)
+		})
+		select {
+		case <-time.After(recoveryInterval):
+		case <-s.ctx.Done():
+			return false
+		}
+		if err = s.store.Reopen(); err == nil {
+			err = op()
+		}
+	}
+	s.locked(func(o *outbox.Outbox, _ outbox.Time) {
+		s.writeErr = nil
+		o.SetDiskUsable(true)
+	})
+	return true
+}

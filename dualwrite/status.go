@@ -1,0 +1,130 @@
+package dualwrite
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/enum"
+	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/sequencer/stamp"
+)
+
+// Status is a snapshot of a Writer. Counts are of records, and since Open unless they say otherwise.
+type Status struct {
+	Producer stamp.ID
+	Epoch    uint64
+	// Clusters is indexed by cluster.Name.
+	Clusters []ClusterStatus
+
+	// Accepted counts the records that Produce took, and Pending those of them that still wait for their receipt.
+	Accepted, Pending uint64
+	// Dropped counts those that it turned away under Drop.
+	Dropped uint64
+	// Spilled counts those written to the fallback.
+	Spilled uint64
+
+	// OnlyOnDisk counts the records in the fallback that no cluster has. They are lost if the directory is.
+	OnlyOnDisk uint64
+	// DeadLetters counts those in the directory that every cluster refused for good.
+	DeadLetters uint64
+	// GivenUp counts, over the directory's life, those that one cluster holds and the other will never be sent.
+	GivenUp uint64
+
+	MemoryBytes, DiskBytes int64
+	// DiskErr says why the fallback is not working: the disk has failed, or a limit is reached.
+	DiskErr error
+}
+
+// ClusterStatus is one cluster's part of a Status.
+type ClusterStatus struct {
+	Name cluster.Name
+	// ID is the cluster's own id, once it has been reached.
+	ID    string
+	State State
+	// Err is the reason for Stalled and Down.
+	Err error
+	// Backlog counts the records that the cluster is owed, those in flight included.
+	Backlog uint64
+	// SetAside counts those of the Backlog that, under Spool, wait for Drain.
+	SetAside uint64
+	// Confirmed and Refused count the records that it took, and that it refused for good.
+	Confirmed, Refused uint64
+}
+
+// State says how a cluster is doing. The last three mean that its breaker is open, for some partitions or for all.
+type State int
+
+const (
+	// Connecting means that it has not yet answered, or failed to.
+	Connecting State = iota
+	// Healthy means that it confirms records within SpillAfter.
+	Healthy
+	// Refilling means that it is overdue, and catching up.
+	Refilling
+	// Stalled means that it answers, but takes nothing for at least one partition.
+	Stalled
+	// Down means that it does not answer.
+	Down
+)
+
+var stateNames = enum.Names[State]{"connecting", "healthy", "refilling", "stalled", "down"}
+
+// String returns the state's name in lower case.
+func (s State) String() string { return stateNames.String(s) }
+
+// MarshalText returns the same text as String.
+func (s State) MarshalText() ([]byte, error) { return stateNames.Marshal(s) }
+
+// UnmarshalText is the inverse of MarshalText.
+func (s *State) UnmarshalText(text []byte) error { return stateNames.Unmarshal(s, text) }
+
+var errNotConfigured = errors.New("it is not configured, but the directory still owes it records")
+
+// Status returns a snapshot. It waits for no cluster and no disk, and works after Close.
+func (w *Writer) Status() Status {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	core := w.outbox.Status(w.now())
+	s := Status{
+		Producer: w.sequencer.Producer(), Epoch: w.sequencer.Epoch(),
+		Accepted: w.receipts.accepted, Pending: w.receipts.accepted - w.receipts.settled,
+		Dropped: w.dropped, Spilled: core.Spilled,
+		OnlyOnDisk: core.OnlyOnDisk, DeadLetters: core.DeadLetters, GivenUp: core.GivenUp,
+		MemoryBytes: int64(core.Memory), DiskBytes: w.spiller.used, DiskErr: w.spiller.problem(),
+	}
+	for c := range w.outbox.Clusters() {
+		s.Clusters = append(s.Clusters, w.clusterStatus(cluster.Name(c), core))
+	}
+	return s
+}
+
+func (w *Writer) clusterStatus(name cluster.Name, all outbox.Status) ClusterStatus {
+	core := all.Clusters[name]
+	s := ClusterStatus{
+		Name: name, Backlog: core.Backlog, SetAside: core.SetAside,
+		Confirmed: all.Confirmed[name], Refused: all.Refused[name],
+	}
+	if int(name) >= len(w.links) {
+		s.State, s.Err = Down, errNotConfigured
+		return s
+	}
+	l := w.links[name]
+	s.ID = l.id
+	switch {
+	case core.Lost:
+		s.State, s.Err = Down, l.err
+	case !core.Reachable:
+		s.State = Connecting
+	case core.Stalled > 0:
+		s.State, s.Err = Stalled, core.Err
+		if l.fatal != nil {
+			s.Err = fmt.Errorf("%w (%w)", core.Err, l.fatal)
+		}
+	case core.Open > 0:
+		s.State = Refilling
+	default:
+		s.State = Healthy
+	}
+	return s
+}

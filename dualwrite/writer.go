@@ -1,0 +1,206 @@
+package dualwrite
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/backlog"
+	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/record"
+	"github.com/dualkafka/dualkafka/internal/wake"
+	"github.com/dualkafka/dualkafka/sequencer"
+	"github.com/dualkafka/dualkafka/sequencer/stamp"
+)
+
+// openWait is how long Open waits for a silent cluster, in order to tell whether a and b are the same.
+const openWait = 2 * time.Second
+
+// A Writer sends records to one or two clusters. It is safe for concurrent use.
+//
+// It is a thin shell around the outbox, which makes the decisions. Each kind of slow work has a goroutine of its
+// own, so that none can hold up another: a link per cluster, the spiller for the disk, and the dispatcher for
+// receipts.
+type Writer struct {
+	opts      Options
+	maxRecord int // the lowest message.max.bytes
+	started   time.Time
+	sequencer *sequencer.Sequencer
+	links     []*link
+	spiller   *spiller
+	receipts  *dispatcher
+
+	line    chan struct{} // held by the Produce that is next to get room
+	room    wake.Signal
+	closing chan struct{} // closed when Close begins
+	closed  chan struct{} // closed when it ends
+
+	stop  context.CancelFunc // ends the tasks
+	tasks sync.WaitGroup
+
+	mu        sync.Mutex
+	outbox    *outbox.Outbox
+	shut      bool // no more records are accepted
+	abandoned bool // the outbox takes no more news
+	waiting   int  // calls of Produce in line
+	dropped   uint64
+	closeErr  error
+}
+
+// Open locks the directory, raises the epoch, and starts to send any backlog that an earlier run left.
+//
+// It waits up to two seconds for the clusters to say who they are, and fails with cluster.ErrSame if they are one.
+// A cluster that cannot be reached is not an error, even if neither can.
+func Open(opts Options) (*Writer, error) {
+	opts = opts.withDefaults()
+	if err := opts.check(); err != nil {
+		return nil, err
+	}
+	w := &Writer{
+		opts:    opts,
+		started: time.Now(),
+		line:    make(chan struct{}, 1),
+		room:    wake.New(),
+		closing: make(chan struct{}),
+		closed:  make(chan struct{}),
+	}
+	if err := w.openDir(); err != nil {
+		return nil, err
+	}
+	w.receipts = newDispatcher(w)
+	err := w.connect()
+	w.start()
+	if err == nil {
+		err = w.awaitIdentities()
+	}
+	if err != nil {
+		ctx, cancel := context.WithCancel(context.Background())
+		cancel()
+		return nil, errors.Join(err, w.Close(ctx))
+	}
+	return w, nil
+}
+
+func (w *Writer) openDir() error {
+	router, err := w.opts.router()
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrOptions, err)
+	}
+	store, stored, err := backlog.Open(w.opts.Dir, w.opts.MaxDisk)
+	if err != nil {
+		return err
+	}
+	if w.sequencer, err = sequencer.Open(w.opts.Dir); err != nil {
+		return errors.Join(err, store.Close())
+	}
+	w.spiller = newSpiller(w, store)
+	w.outbox = outbox.New(outbox.Config{
+		Clusters:   len(w.opts.clusters()),
+		Strategy:   outbox.Strategy(w.opts.Strategy),
+		Ack:        outbox.Ack(w.opts.Ack),
+		SpillAfter: w.opts.SpillAfter,
+		MaxMemory:  int(w.opts.MaxMemory),
+		Stream: func(topic string, partition int32) func() stamp.Stamp {
+			return w.sequencer.Stream(topic, partition).Next
+		},
+		Route: func(topic string, data []byte, count int32, now outbox.Time) int32 {
+			return router.Partition(topic, record.Key(data), count, now)
+		},
+	}, stored)
+	if w.outbox.Clusters() > len(w.opts.clusters()) {
+		w.outbox.SetReachable(int(cluster.B), false, w.now())
+	}
+	return nil
+}
+
+func (w *Writer) connect() error {
+	for c, cfg := range w.opts.clusters() {
+		l, err := newLink(w, cluster.Name(c), cfg)
+		if err != nil {
+			return fmt.Errorf("%w: cluster %s: %w", ErrOptions, cluster.Name(c), err)
+		}
+		w.links = append(w.links, l)
+		if limit := client.IntProperty(cfg, "message.max.bytes", 1_000_000); c == 0 || limit < w.maxRecord {
+			w.maxRecord = limit
+		}
+	}
+	return nil
+}
+
+func (w *Writer) start() {
+	ctx, cancel := context.WithCancel(context.Background())
+	w.stop = cancel
+	watcher := w.newWatcher()
+	go w.spiller.run()
+	go w.receipts.run()
+	w.tasks.Go(func() { w.tick(ctx) })
+	w.tasks.Go(func() { watcher.run(w.spiller.ctx, w.Status) }) // it outlasts the last commit
+	for _, l := range w.links {
+		w.tasks.Go(func() { l.run(ctx) })
+	}
+}
+
+func (w *Writer) awaitIdentities() error {
+	timeout, cancel := context.WithTimeout(context.Background(), openWait)
+	defer cancel()
+	for _, l := range w.links {
+		select {
+		case <-l.surveyed:
+		case <-timeout.Done():
+		}
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, l := range w.links {
+		if errors.Is(l.err, cluster.ErrSame) {
+			return l.err
+		}
+	}
+	return nil
+}
+
+// now reads the outbox's clock: the wall clock at Open, advanced by the monotonic one.
+func (w *Writer) now() outbox.Time { return w.clock(time.Now()) }
+
+func (w *Writer) clock(t time.Time) outbox.Time {
+	return time.Duration(w.started.UnixNano()) + t.Sub(w.started)
+}
+
+// unlock releases w.mu, and wakes whoever the outbox now has work for.
+func (w *Writer) unlock() {
+	todo := w.outbox.Wakeups()
+	w.mu.Unlock()
+	for c, l := range w.links {
+		l.send.RingIf(todo.Send[c])
+		l.resurvey.RingIf(todo.Topics)
+	}
+	w.spiller.wake.RingIf(todo.Commit)
+	w.receipts.wake.RingIf(todo.Outcomes)
+	w.room.RingIf(todo.Room)
+}
+
+// step runs f on the outbox, unless Close has finished with it.
+func (w *Writer) step(f func(o *outbox.Outbox, now outbox.Time)) {
+	w.mu.Lock()
+	defer w.unlock()
+	if !w.abandoned {
+		f(w.outbox, w.now())
+	}
+}
+
+func (w *Writer) tick(ctx context.Context) {
+	ticker := time.NewTicker(min(max(w.opts.SpillAfter/20, time.Millisecond), 50*time.Millisecond))
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ticker.C:
+			w.step((*outbox.Outbox).Tick)
+		case <-ctx.Done():
+			return
+		}
+	}
+}

@@ -1,0 +1,56 @@
+// Package fallback looks into a writer's directory, where Pebble holds what the clusters have not yet taken: the
+// backlog, and the dead letters.
+//
+// The writer fills and empties the fallback by itself. This package is for tools that need to know what a
+// directory holds without opening a writer on it; nothing here raises the epoch or reaches a cluster.
+package fallback
+
+import (
+	"github.com/dualkafka/dualkafka/internal/backlog"
+	"github.com/dualkafka/dualkafka/internal/disk"
+)
+
+// What can be wrong with a writer's directory, beyond the operating system's own errors. Opening a writer or a
+// sequencer fails with the same values.
+var (
+	// ErrLocked means that a writer has the directory open.
+	ErrLocked = disk.ErrLocked
+	// ErrNewerFormat means that a later version of dualkafka wrote it. It is left untouched.
+	ErrNewerFormat = disk.ErrNewerFormat
+	// ErrDamaged means that something that was synced can no longer be read. It is left untouched.
+	ErrDamaged = disk.ErrDamaged
+	// ErrNotFound means that no writer has ever used it.
+	ErrNotFound = disk.ErrNoStore
+)
+
+// A Summary says what a directory holds.
+type Summary struct {
+	// Backlog counts the records that each cluster is owed, indexed by cluster.Name.
+	Backlog []uint64
+	// OnlyOnDisk counts the records that are in no cluster. They are lost if the directory is.
+	OnlyOnDisk uint64
+	// DeadLetters counts the records that every cluster refused for good.
+	DeadLetters uint64
+	// GivenUp is the running total of records that one cluster holds and the other will never be sent.
+	GivenUp uint64
+}
+
+// Inspect summarises a directory that no writer has open, and changes nothing in it.
+func Inspect(dir string) (Summary, error) {
+	store, stored, err := backlog.OpenReadOnly(dir)
+	if err != nil {
+		return Summary{}, err
+	}
+	s := Summary{
+		Backlog:     make([]uint64, min(max(stored.Meta.Clusters, 1), 2)),
+		DeadLetters: stored.Meta.DeadLetters,
+		GivenUp:     stored.Meta.GivenUp,
+	}
+	for _, q := range stored.Queues {
+		s.OnlyOnDisk += q.OnlyOnDisk()
+		for c := range s.Backlog {
+			s.Backlog[c] += q.End - q.Cursors[c]
+		}
+	}
+	return s, store.Close()
+}

@@ -1,0 +1,141 @@
+package backlog
+
+import (
+	"encoding/binary"
+	"time"
+
+	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/wire"
+	"github.com/dualkafka/dualkafka/sequencer/stamp"
+)
+
+const format = 1
+
+// The first byte of a key.
+const (
+	deadPrefix  = 'd'
+	entryPrefix = 'e'
+	metaPrefix  = 'm'
+	statePrefix = 'q'
+	topicPrefix = 't'
+)
+
+// queueSuffix is the length of a queue's name after its topic.
+const queueSuffix = 6
+
+func queueKey(prefix byte, q outbox.QueueID) []byte {
+	key := append(append(make([]byte, 0, 1+len(q.Topic)+queueSuffix+8), prefix), q.Topic...)
+	return append(binary.BigEndian.AppendUint32(append(key, 0), uint32(q.Partition)), byte(q.Kind))
+}
+
+func chunkKey(q outbox.QueueID, last uint64) []byte {
+	return binary.BigEndian.AppendUint64(queueKey(entryPrefix, q), last)
+}
+
+func deadKey(id uint64) []byte { return binary.BigEndian.AppendUint64([]byte{deadPrefix}, id) }
+
+func appendUvarints(b []byte, values ...uint64) []byte {
+	for _, v := range values {
+		b = binary.AppendUvarint(b, v)
+	}
+	return b
+}
+
+func appendState(b []byte, s outbox.State) []byte {
+	b = appendUvarints(b, s.Cursors[0], s.Cursors[1], s.End, uint64(len(s.Refusals)))
+	for _, r := range s.Refusals {
+		b = binary.AppendVarint(appendUvarints(b, r.Pos, uint64(r.Cluster)), int64(r.Code))
+	}
+	return b
+}
+
+func decodeState(key, value []byte) (s outbox.State, err error) {
+	split := len(key) - queueSuffix
+	if split < 1 {
+		return s, wire.ErrMalformed
+	}
+	s.Topic, s.Kind = string(key[1:split]), outbox.Kind(key[len(key)-1])
+	s.Partition = int32(binary.BigEndian.Uint32(key[split+1:]))
+	r := wire.NewReader(value)
+	s.Cursors, s.End = [2]uint64{r.Uvarint(), r.Uvarint()}, r.Uvarint()
+	r.Require(max(s.Cursors[0], s.Cursors[1]) <= s.End && s.Kind <= outbox.AsideHeldByB)
+	next := s.Low()
+	for range r.Count() {
+		pos, cluster, code := r.Uvarint(), r.Uvarint(), r.Varint()
+		r.Require(next <= pos && cluster < 2 && pos < s.Cursors[cluster&1])
+		s.Refusals, next = append(s.Refusals, outbox.Refusal{Pos: pos, Cluster: int(cluster), Code: int(code)}), pos+1
+	}
+	return s, r.Close()
+}
+
+// How an entry's stamp is written.
+const (
+	stampFollows = iota // the previous entry's, with the next seq
+	stampWhole
+	stampNone // the partition asked for comes instead
+)
+
+// appendEntries writes a count, then for each entry its stamp, its At (ms, from the previous) and its record.
+func appendEntries(b []byte, entries []outbox.Entry) []byte {
+	b = binary.AppendUvarint(b, uint64(len(entries)))
+	var next stamp.Stamp
+	var at int64
+	for _, e := range entries {
+		switch s := e.Stamp; {
+		case s.IsZero():
+			b = binary.AppendVarint(append(b, stampNone), int64(e.Partition))
+		case s == next:
+			b = append(b, stampFollows)
+		default:
+			b = appendUvarints(b, stampWhole, uint64(s.Producer), s.Epoch, uint64(s.Run), s.Seq)
+		}
+		b = wire.AppendBytes(binary.AppendVarint(b, e.At.Milliseconds()-at), e.Data)
+		next, at = e.Stamp, e.At.Milliseconds()
+		next.Seq++
+	}
+	return b
+}
+
+// readEntries appends to entries what appendEntries wrote. Their Data points into the reader's input.
+func readEntries(r *wire.Reader, entries []outbox.Entry) []outbox.Entry {
+	var e outbox.Entry
+	for range r.Count() {
+		switch form := r.Uvarint(); form {
+		case stampFollows:
+			e.Stamp.Seq++
+		case stampWhole:
+			e.Stamp = stamp.Stamp{Producer: stamp.ID(r.Uvarint()), Epoch: r.Uvarint(), Run: stamp.ID(r.Uvarint()), Seq: r.Uvarint()}
+		default:
+			r.Require(form == stampNone)
+			e.Stamp, e.Partition = stamp.Stamp{}, int32(r.Varint())
+		}
+		e.At += time.Duration(r.Varint()) * time.Millisecond
+		e.Data = r.Bytes()
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+func appendDead(b []byte, d outbox.DeadLetter) []byte {
+	var acknowledged int64
+	if d.Acknowledged {
+		acknowledged = 1
+	}
+	b = wire.AppendString(b, d.Topic)
+	for _, v := range []int64{int64(d.Partition), int64(d.Codes[0]), int64(d.Codes[1]), acknowledged} {
+		b = binary.AppendVarint(b, v)
+	}
+	return appendEntries(b, []outbox.Entry{d.Entry})
+}
+
+func decodeDead(key, value []byte) (d outbox.DeadLetter, err error) {
+	r := wire.NewReader(value)
+	d.Topic, d.Partition = r.Text(), int32(r.Varint())
+	d.Codes, d.Acknowledged = [2]int{int(r.Varint()), int(r.Varint())}, r.Varint() == 1
+	entries := readEntries(&r, nil)
+	if r.Require(len(entries) == 1 && len(key) == len(deadKey(0))); r.Close() != nil {
+		return d, wire.ErrMalformed
+	}
+	d.ID, d.Entry = binary.BigEndian.Uint64(key[1:]), entries[0]
+	return d, nil
+}

@@ -1,0 +1,83 @@
+package backlog
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"math"
+
+	"github.com/dualkafka/dualkafka/internal/disk"
+	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/wire"
+)
+
+// each visits every key with a prefix. An error from decode means that the value is damaged.
+func (s *Store) each(prefix byte, decode func(key, value []byte) error) error {
+	return s.Scan([]byte{prefix}, []byte{prefix + 1}, func(key, value []byte) (bool, error) {
+		if err := decode(key, value); err != nil {
+			return false, fmt.Errorf("%w: key %q: %w", disk.ErrDamaged, key, err)
+		}
+		return true, nil
+	})
+}
+
+func (s *Store) load() (outbox.Stored, error) {
+	stored := outbox.Stored{Partitions: map[string]int32{}}
+	err := s.each(metaPrefix, func(_, value []byte) error { return json.Unmarshal(value, &stored.Meta) })
+	if err != nil {
+		return stored, err
+	}
+	err = s.each(topicPrefix, func(key, value []byte) error {
+		r := wire.NewReader(value)
+		count := r.Uvarint()
+		r.Require(count <= math.MaxInt32)
+		stored.Partitions[string(key[1:])] = int32(count)
+		return r.Close()
+	})
+	if err != nil {
+		return stored, err
+	}
+	err = s.each(statePrefix, func(key, value []byte) error {
+		state, err := decodeState(key, value)
+		stored.Queues = append(stored.Queues, state)
+		return err
+	})
+	return stored, err
+}
+
+// Read returns the entries of a span. Finding none at its start is damage, unless the caller's cursor has moved.
+func (s *Store) Read(span outbox.Span) (entries []outbox.Entry, err error) {
+	next, size := span.From, 0
+	err = s.Scan(chunkKey(span.Queue, next), chunkKey(span.Queue, math.MaxUint64), func(key, value []byte) (bool, error) {
+		r, had := wire.NewReader(bytes.Clone(value)), len(entries)
+		entries = readEntries(&r, entries)
+		end, count := binary.BigEndian.Uint64(key[len(key)-8:])+1, uint64(len(entries)-had)
+		if r.Close() != nil || end-count > next || had > 0 && end-count != next {
+			entries = entries[:had]
+			return false, nil
+		}
+		entries = entries[next-(end-count):] // only the first chunk can start before the span
+		next, size = end, size+len(value)
+		return size < span.MaxBytes, nil
+	})
+	if len(entries) > 0 {
+		return entries, nil // any error will be met again when its turn comes
+	}
+	if err == nil {
+		err = fmt.Errorf("%w: entry %d of topic %q, partition %d cannot be read",
+			disk.ErrDamaged, span.From, span.Queue.Topic, span.Queue.Partition)
+	}
+	return nil, s.named(err)
+}
+
+// DeadLetters visits the dead letters, oldest first, until visit says to stop.
+func (s *Store) DeadLetters(visit func(outbox.DeadLetter) (more bool)) error {
+	return s.named(s.Scan([]byte{deadPrefix}, []byte{deadPrefix + 1}, func(key, value []byte) (bool, error) {
+		letter, err := decodeDead(key, bytes.Clone(value))
+		if err != nil {
+			return false, fmt.Errorf("%w: key %q: %w", disk.ErrDamaged, key, err)
+		}
+		return visit(letter), nil
+	}))
+}

@@ -1,0 +1,122 @@
+package client
+
+import (
+	"sync/atomic"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+const (
+	eventBacklog = 4096
+	purgeTimeout = time.Second
+)
+
+// A Report says how the delivery of a message with an Opaque of type *T ended.
+type Report[T any] struct {
+	Ticket *T
+	Err    error
+}
+
+// ProducerOptions configure a Producer. The callbacks run one at a time, on the producer's own goroutine.
+type ProducerOptions[T any] struct {
+	// Lone makes a producer for messages that are sent one at a time. It needs no idempotence to keep their order,
+	// and so, unlike the usual one, it outlives a refusal.
+	Lone bool
+	// OnReports gets the delivery reports in the order that librdkafka made them. It must not keep the slice.
+	OnReports func([]Report[T])
+	// OnFatal says that the producer is of no more use.
+	OnFatal func(error)
+}
+
+// A Producer sends messages that carry a *T as their Opaque.
+type Producer[T any] struct {
+	handle
+	opts     ProducerOptions[T]
+	producer *kafka.Producer
+	inFlight atomic.Int64
+}
+
+// NewProducer creates a producer. It connects in the background.
+func NewProducer[T any](target Target, opts ProducerOptions[T]) (*Producer[T], error) {
+	props := configure(target.Config, Producing, nil)
+	props["go.delivery.report.fields"] = "none"
+	props["go.events.channel.size"] = eventBacklog
+	props["go.produce.channel.size"] = 0
+	if opts.Lone {
+		props["enable.idempotence"], props["enable.gapless.guarantee"], props["linger.ms"] = false, false, 0
+		props["batch.num.messages"] = 1
+	}
+	p := &Producer[T]{opts: opts}
+	p.init(target, props)
+	var err error
+	if p.producer, err = kafka.NewProducer(&props); err != nil {
+		return nil, err
+	}
+	admin, err := kafka.NewAdminClientFromProducer(p.producer)
+	if err != nil {
+		p.producer.Close()
+		return nil, err
+	}
+	p.start(admin)
+	p.tasks.Go(p.serveEvents)
+	return p, nil
+}
+
+func (p *Producer[T]) serveEvents() {
+	events := p.producer.Events()
+	var reports []Report[T]
+	for event := range events {
+		if m, ok := event.(*kafka.Message); ok {
+			reports = append(reports, Report[T]{m.Opaque.(*T), m.TopicPartition.Error})
+			if len(events) > 0 && len(reports) < eventBacklog {
+				continue
+			}
+		}
+		if len(reports) > 0 {
+			p.opts.OnReports(reports)
+			p.inFlight.Add(-int64(len(reports)))
+			clear(reports)
+			reports = reports[:0]
+		}
+		if err, ok := event.(kafka.Error); ok && err.IsFatal() {
+			p.opts.OnFatal(err)
+		}
+		p.serve(event)
+	}
+}
+
+// Send queues n messages in order; fill prepares the i-th in a message that is reused. It stops at the first that
+// fails, and returns how many were queued. Each of those gets a Report.
+func (p *Producer[T]) Send(n int, fill func(i int, m *kafka.Message) error) (queued int, err error) {
+	p.inFlight.Add(int64(n))
+	err = p.call(func() error {
+		var m kafka.Message
+		for ; queued < n; queued++ {
+			if err := fill(queued, &m); err != nil {
+				return err
+			}
+			if err := p.producer.Produce(&m, nil); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	p.inFlight.Add(int64(queued - n))
+	return queued, err
+}
+
+// Purge fails whatever is still queued or in flight, and waits briefly until all of it has been reported. A
+// request that was already sent may yet reach the log.
+func (p *Producer[T]) Purge() {
+	_ = p.call(func() error { return p.producer.Purge(kafka.PurgeQueue | kafka.PurgeInFlight | kafka.PurgeNonBlocking) })
+	for deadline := time.Now().Add(purgeTimeout); p.inFlight.Load() > 0 && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// Close purges and destroys the producer. No callback runs after it returns.
+func (p *Producer[T]) Close() {
+	p.Purge()
+	p.close(p.producer.Close)
+}

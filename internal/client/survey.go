@@ -1,0 +1,83 @@
+package client
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+// A cluster that refuses connections is given up on after the quick timeout, and one that is silent after both.
+const (
+	quickTimeout = 500 * time.Millisecond
+	slowTimeout  = 3 * time.Second
+)
+
+// A Survey is what a cluster says of itself.
+type Survey struct {
+	ClusterID string
+	Topics    map[string]Topic
+}
+
+// A Topic has either partitions or an error.
+type Topic struct {
+	Partitions int32
+	Err        error
+}
+
+// Survey asks the cluster for its id and for some topics. librdkafka raises no event when either changes, and none
+// for a minute when a broker freezes, so this has to be polled.
+func (h *handle) Survey(topics []string) (Survey, error) {
+	survey := Survey{Topics: make(map[string]Topic, len(topics))}
+	// With no topic named, one request covers all that were asked about before.
+	known, err := h.metadata(nil)
+	if err != nil {
+		return survey, err
+	}
+	for _, name := range topics {
+		topic, ok := known.Topics[name]
+		if !ok {
+			one, err := h.metadata(&name)
+			if err != nil {
+				return survey, err
+			}
+			topic = one.Topics[name]
+		}
+		switch {
+		case topic.Error.Code() != kafka.ErrNoError:
+			survey.Topics[name] = Topic{Err: topic.Error}
+		case len(topic.Partitions) == 0:
+			survey.Topics[name] = Topic{Err: kafka.NewError(kafka.ErrUnknownTopicOrPart, "", false)}
+		default:
+			survey.Topics[name] = Topic{Partitions: int32(len(topic.Partitions))}
+		}
+	}
+	ctx, cancel := context.WithTimeout(h.ctx, quickTimeout)
+	defer cancel()
+	err = h.call(func() (err error) { survey.ClusterID, err = h.admin.ClusterID(ctx); return err })
+	if err != nil {
+		return survey, fmt.Errorf("reading the cluster's id: %w", err)
+	}
+	return survey, nil
+}
+
+func (h *handle) metadata(topic *string) (m *kafka.Metadata, err error) {
+	for _, timeout := range []time.Duration{quickTimeout, slowTimeout} {
+		err = h.call(func() (err error) {
+			m, err = h.admin.GetMetadata(topic, false, int(timeout.Milliseconds()))
+			return err
+		})
+		if down := h.down.Swap(false); err == nil {
+			h.lastError.Store(nil)
+			return m, nil
+		} else if down {
+			break
+		}
+	}
+	// The request itself only times out. The reason, such as a wrong password, came as an event.
+	if cause := h.lastError.Load(); cause != nil {
+		return nil, *cause
+	}
+	return nil, fmt.Errorf("no broker answers: %w", err)
+}

@@ -1,0 +1,235 @@
+package disk
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// The store's own keys. Those of its user must not start with a zero byte.
+var (
+	formatKey  = []byte("\x00format")
+	commitsKey = []byte("\x00commits")
+)
+
+// Options say where a store is and what it holds.
+type Options struct {
+	Dir string
+	// Format is the newest version of the store's content that the caller understands.
+	Format int
+	// ReadOnly opens an existing store and changes nothing in it.
+	ReadOnly bool
+	// Capacity is about the most that the store will hold. Pebble's logs and tables are sized from it, so that
+	// they stay a small part of a small quota.
+	Capacity int64
+}
+
+// Open locks the directory and opens the store in it, creating both unless it is ReadOnly.
+func Open(opts Options) (*Store, error) {
+	s := &Store{opts: opts}
+	err := s.lockDir()
+	if err == nil {
+		if err = s.Reopen(); err != nil {
+			_ = s.lock.Close()
+		}
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", opts.Dir, err)
+	}
+	return s, nil
+}
+
+func (s *Store) lockDir() (err error) {
+	fsys, mounted := fsOf(s.opts.Dir)
+	s.fs = fsys
+	if s.opts.ReadOnly {
+		if _, err = fsys.Stat(s.opts.Dir); errors.Is(err, fs.ErrNotExist) {
+			return ErrNoStore
+		}
+	} else {
+		err = makeDir(fsys, s.opts.Dir)
+	}
+	if err == nil && !mounted {
+		// Within one process Pebble knows a lock only by its path, so every name must become the same one.
+		if s.opts.Dir, err = filepath.Abs(s.opts.Dir); err == nil {
+			s.opts.Dir, err = filepath.EvalSymlinks(s.opts.Dir)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	s.lock, err = fsys.Lock(fsys.PathJoin(s.opts.Dir, "LOCK"))
+	if err != nil && isHeld(err) {
+		return ErrLocked
+	}
+	return err
+}
+
+// isHeld tells a lock that is taken from a lock file that cannot be made. Both can be EACCES, but only the second
+// comes with a path.
+func isHeld(err error) bool {
+	if _, ok := errors.AsType[*fs.PathError](err); ok {
+		return false
+	}
+	return errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EACCES) || strings.Contains(err.Error(), "lock held")
+}
+
+// makeDir creates dir and its parents, private to their owner, and syncs each new name into its parent.
+func makeDir(fsys vfs.FS, dir string) error {
+	info, err := fsys.Stat(dir)
+	if err == nil && !info.IsDir() {
+		return syscall.ENOTDIR
+	}
+	parent := fsys.PathDir(dir)
+	if !errors.Is(err, fs.ErrNotExist) || parent == dir {
+		return err
+	}
+	if err := makeDir(fsys, parent); err != nil {
+		return err
+	}
+	if err := fsys.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	file, err := fsys.OpenDir(parent)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// Reopen recovers from a failure by opening the files anew, as after a crash. A commit that failed may or may not
+// be in the store.
+func (s *Store) Reopen() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.closePebble()
+	s.fuse = &fuse{FS: s.fs}
+	err := s.openPebble()
+	if blown := s.fuse.err(); blown != nil {
+		err = blown // whatever Pebble said follows from this
+	}
+	if err != nil {
+		s.fuse.blow(classify(err))
+		s.closePebble()
+	}
+	return s.fuse.err()
+}
+
+func (s *Store) openPebble() error {
+	witnessed, err := readWitness(s.fuse, s.opts.Dir)
+	if err != nil {
+		return err
+	}
+	// Opening for writing replaces the log with what could be read of it. Look first, and keep the evidence.
+	s.db, err = pebble.Open(s.opts.Dir, s.pebbleOptions(true))
+	switch {
+	case err == nil:
+		err = s.check(witnessed)
+	case !errors.Is(err, pebble.ErrDBDoesNotExist):
+	case witnessed > 0:
+		err = fmt.Errorf("%w: its manifest is missing", ErrDamaged)
+	case s.opts.ReadOnly:
+		err = ErrNoStore
+	default:
+		s.commits, err = 0, nil
+	}
+	if err != nil || s.opts.ReadOnly {
+		return err
+	}
+	s.closePebble()
+	if s.db, err = pebble.Open(s.opts.Dir, s.pebbleOptions(false)); err != nil {
+		return err
+	}
+	s.witness, err = s.fuse.OpenReadWrite(s.fuse.PathJoin(s.opts.Dir, witnessName), vfs.WriteCategoryUnspecified)
+	if err != nil || s.commits > 0 {
+		return err
+	}
+	if err := s.commit(func(b Batch) { b.Set(formatKey, strconv.AppendInt(nil, int64(s.opts.Format), 10)) }); err != nil {
+		return err
+	}
+	// A new store's first log has an old layout, in which damage passes for a torn write. Move on to the second.
+	return s.db.Flush()
+}
+
+func (s *Store) check(witnessed uint64) error {
+	format, err := s.get(formatKey)
+	if err != nil {
+		return err
+	}
+	if n, _ := strconv.Atoi(string(format)); n > s.opts.Format {
+		return fmt.Errorf("%w: its format is %d, and this version reads up to %d", ErrNewerFormat, n, s.opts.Format)
+	}
+	commits, err := s.get(commitsKey)
+	if err != nil {
+		return err
+	}
+	if s.commits, _ = binary.Uvarint(commits); s.commits < witnessed {
+		return fmt.Errorf("%w: only %d of %d synced commits can be read from its log (%s)",
+			ErrDamaged, s.commits, witnessed, strings.Join(s.logNames(), ", "))
+	}
+	return nil
+}
+
+func (s *Store) logNames() (logs []string) {
+	names, _ := s.fuse.List(s.opts.Dir)
+	for _, name := range names {
+		if strings.HasSuffix(name, ".log") {
+			logs = append(logs, name)
+		}
+	}
+	if logs == nil {
+		return []string{"no .log file is left"}
+	}
+	return logs
+}
+
+func (s *Store) pebbleOptions(readOnly bool) *pebble.Options {
+	fuse := s.fuse
+	unit := min(max(s.opts.Capacity/32, 128<<10), 8<<20)
+	opts := &pebble.Options{
+		FS:       fuse,
+		ReadOnly: readOnly,
+		// The first format whose log tells most damage from a torn tail.
+		FormatMajorVersion: pebble.FormatWALSyncChunks,
+		Logger:             logger{fuse},
+		EventListener: &pebble.EventListener{
+			// The default ends the process. The read that met the damage fails by itself.
+			DataCorruption: func(pebble.DataCorruptionInfo) {},
+			// Pebble retries a failed compaction at once, for as long as it fails.
+			BackgroundError: func(error) { time.Sleep(50 * time.Millisecond) },
+		},
+		MemTableSize:        uint64(unit),
+		LBaseMaxBytes:       4 * unit,
+		CacheSize:           4 * unit, // memtables are reserved from it
+		MaxOpenFiles:        256,
+		MaxManifestFileSize: unit,
+		// Stalling for a compaction that cannot succeed would hang a commit for good.
+		L0StopWritesThreshold: 1 << 20,
+		// Deleted entries give their space back only once the deletion is flushed.
+		FlushDelayDeleteRange: 5 * time.Second,
+	}
+	for level := range opts.TargetFileSizes {
+		opts.TargetFileSizes[level] = unit / 2
+	}
+	return opts
+}
+
+func (s *Store) closePebble() {
+	if s.witness != nil {
+		_ = s.witness.Close() // the fuse has the error
+		s.witness = nil
+	}
+	if s.db != nil {
+		s.fuse.blow(s.db.Close())
+		s.db = nil
+	}
+}

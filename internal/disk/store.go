@@ -1,0 +1,142 @@
+package disk
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// A Store is an open Pebble database. Any goroutine may read it, but only one at a time may change it.
+type Store struct {
+	opts    Options
+	fs      vfs.FS
+	lock    io.Closer
+	commits uint64
+
+	mu      sync.RWMutex // held for writing only to replace the fields below
+	fuse    *fuse
+	db      *pebble.DB
+	witness vfs.File
+}
+
+// A Batch collects the changes of one commit. Pebble's batches fail only when they are indexed, and this is not.
+type Batch struct{ batch *pebble.Batch }
+
+// Set stores a copy of value.
+func (b Batch) Set(key, value []byte) { _ = b.batch.Set(key, value, nil) }
+
+// Delete removes one key.
+func (b Batch) Delete(key []byte) { _ = b.batch.Delete(key, nil) }
+
+// DeleteRange removes the keys from start up to, but not including, end.
+func (b Batch) DeleteRange(start, end []byte) { _ = b.batch.DeleteRange(start, end, nil) }
+
+// use runs op while the database is sound, and fails if it is no longer sound afterwards.
+func (s *Store) use(op func() error) error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	if err := s.fuse.err(); err != nil {
+		return err
+	}
+	err := op()
+	if blown := s.fuse.err(); blown != nil {
+		return blown
+	}
+	return classify(err)
+}
+
+// Commit applies the changes atomically. If it returns nil they are synced; otherwise the store needs a Reopen.
+func (s *Store) Commit(changes func(Batch)) error {
+	return s.use(func() error { return s.commit(changes) })
+}
+
+func (s *Store) commit(changes func(Batch)) error {
+	batch := Batch{s.db.NewBatch()}
+	defer func() { _ = batch.batch.Close() }()
+	changes(batch)
+	s.commits++
+	batch.Set(commitsKey, binary.AppendUvarint(nil, s.commits))
+	if err := batch.batch.Commit(pebble.Sync); err != nil {
+		return err
+	}
+	return writeWitness(s.witness, s.commits)
+}
+
+// Get returns a key's value, or nil.
+func (s *Store) Get(key []byte) (value []byte, err error) {
+	err = s.use(func() (err error) { value, err = s.get(key); return err })
+	return value, err
+}
+
+func (s *Store) get(key []byte) ([]byte, error) {
+	value, closer, err := s.db.Get(key)
+	if errors.Is(err, pebble.ErrNotFound) {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	return bytes.Clone(value), closer.Close()
+}
+
+// Scan visits the keys from start up to end, until visit says to stop. The slices last only for the call.
+func (s *Store) Scan(start, end []byte, visit func(key, value []byte) (more bool, err error)) error {
+	return s.use(func() error {
+		iter, err := s.db.NewIter(&pebble.IterOptions{LowerBound: start, UpperBound: end})
+		if err != nil {
+			return err
+		}
+		for more := iter.First(); more && err == nil; more = more && iter.Next() {
+			var value []byte
+			if value, err = iter.ValueAndErr(); err == nil {
+				more, err = visit(iter.Key(), value)
+			}
+		}
+		if closeErr := iter.Close(); closeErr != nil {
+			return closeErr
+		}
+		return err
+	})
+}
+
+// Compact gives back the space of a deleted range.
+func (s *Store) Compact(ctx context.Context, start, end []byte) error {
+	return s.use(func() error { return s.db.Compact(ctx, start, end, false) })
+}
+
+// Space returns the bytes that the store's files take, and those still free on its volume.
+func (s *Store) Space() (used, free int64, err error) {
+	err = s.use(func() error {
+		volume, err := s.fuse.GetDiskUsage(s.opts.Dir)
+		if errors.Is(err, vfs.ErrUnsupported) {
+			volume.AvailBytes, err = 1<<62, nil
+		}
+		m := s.db.Metrics()
+		leaving := m.Table.Local.ObsoleteSize + m.Table.Local.ZombieSize // being deleted in the background
+		used, free = int64(m.DiskSpaceUsage()-leaving), int64(volume.AvailBytes+leaving)
+		return err
+	})
+	return used, free, err
+}
+
+// Close unlocks the directory. It leaves nothing in the log, where damage is hardest to tell from a torn write.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.lock == nil {
+		return nil
+	}
+	if s.witness != nil && s.fuse.err() == nil {
+		s.fuse.blow(errors.Join(s.db.Flush(), s.witness.Sync()))
+	}
+	s.closePebble()
+	err := errors.Join(s.fuse.err(), s.lock.Close())
+	s.lock = nil
+	s.fuse.blow(errClosed)
+	return err
+}

@@ -1,0 +1,64 @@
+package outbox
+
+// maxIdleSlots is the largest slice that an empty queue keeps for reuse.
+const maxIdleSlots = 1024
+
+// pressed reports whether memory is short. Spilling starts at half the budget, so that the other half takes the
+// entries that arrive while the disk works.
+func (o *Outbox) pressed() bool { return o.starved || o.memory > o.cfg.MaxMemory/2 }
+
+func (o *Outbox) free(bytes int) {
+	o.memory -= bytes
+	if o.starved && bytes > 0 {
+		o.starved, o.wake.Room = false, true
+	}
+}
+
+// trim drops from memory what every cluster has passed, and what is on disk and not about to be sent.
+func (o *Outbox) trim(q *queue, now Time) {
+	keep, memLow := q.low(), q.memLow()
+	if q.spilled > max(keep, memLow) {
+		needed := q.spilled
+		for c := range q.flows {
+			if f := &q.flows[c]; f.cursor < q.tail && !o.pressed() && !o.open(q, c, now) {
+				needed = min(needed, f.sent)
+			}
+		}
+		keep = max(keep, needed)
+	}
+	if keep <= memLow {
+		return
+	}
+	for c := range q.flows {
+		if f := &q.flows[c]; f.cursor >= memLow && f.cursor < keep {
+			f.since = q.from(f.cursor)[0].At
+		}
+	}
+	gone, bytes := q.young[:keep-memLow], 0
+	for i := range gone {
+		bytes += gone[i].cost()
+	}
+	clear(gone)
+	if q.young = q.young[len(gone):]; len(q.young) == 0 && cap(q.young) > maxIdleSlots {
+		q.young = nil
+	}
+	o.free(bytes)
+}
+
+// makeRoom reports whether cost fits the budget. An entry larger than the whole budget is let in alone.
+func (o *Outbox) makeRoom(cost int, now Time) bool {
+	fits := func() bool { return o.memory+cost <= o.cfg.MaxMemory || o.memory == 0 }
+	if fits() {
+		return true
+	}
+	for _, q := range o.queues {
+		o.starved = true
+		o.overdue(q, now)
+		o.trim(q, now)
+	}
+	if !fits() && (!o.cfg.Strategy.Spills() || !o.diskUsable) {
+		o.giveUpMemory(now)
+	}
+	o.starved = !fits()
+	return !o.starved
+}

@@ -1,0 +1,145 @@
+package outbox
+
+import (
+	"time"
+
+	"github.com/dualkafka/dualkafka/sequencer/stamp"
+)
+
+// A Time is a reading of a steadily rising clock that counts from the Unix epoch.
+type Time = time.Duration
+
+// Strategy says what happens to entries that a cluster does not take in time. See package dualwrite.
+type Strategy int
+
+// The strategies.
+const (
+	Breaker Strategy = iota
+	Drop
+	Block
+	Journal
+	Spool
+)
+
+// Spills reports whether the strategy uses the disk.
+func (s Strategy) Spills() bool { return s != Drop && s != Block }
+
+// Ack says when an entry gets its receipt. See package dualwrite.
+type Ack int
+
+// The ack levels.
+const (
+	AckFirst Ack = iota
+	AckCluster
+	AckAll
+)
+
+// Config is fixed for the life of an Outbox.
+type Config struct {
+	// Clusters is 1 or 2.
+	Clusters   int
+	Strategy   Strategy
+	Ack        Ack
+	SpillAfter time.Duration
+	MaxMemory  int
+	// Stream returns the source of a partition's stamps.
+	Stream func(topic string, partition int32) (next func() stamp.Stamp)
+	// Route picks one of count partitions for an entry's Data.
+	Route func(topic string, data []byte, count int32, now Time) int32
+}
+
+// Wakeups say which of the caller's duties have new work.
+type Wakeups struct {
+	Send     [2]bool
+	Commit   bool
+	Outcomes bool
+	Topics   bool
+	// Room says that an Append that was turned away may now succeed.
+	Room bool
+}
+
+// Totals are running counts of entries.
+type Totals struct {
+	Confirmed, Refused [2]uint64
+	Spilled            uint64
+}
+
+// An Outbox holds all the queues of one writer.
+type Outbox struct {
+	cfg      Config
+	queues   []*queue
+	topics   map[string]*topic
+	clusters [2]cluster
+
+	memory  int  // cost of the entries in memory, and of receipts not yet delivered
+	starved bool // an Append was turned away since memory was last freed
+	closing bool
+
+	meta       Meta
+	metaDirty  bool
+	diskUsable bool
+	nextSpill  int  // the queue that the next commit starts with, so that none is starved
+	lastCommit Time // when progress on stored entries was last written
+
+	dead     []DeadLetter // not yet in a commit
+	outcomes []Outcome
+	totals   Totals
+	wake     Wakeups
+}
+
+// New returns an Outbox that continues from what an earlier one committed.
+func New(cfg Config, stored Stored) *Outbox {
+	o := &Outbox{cfg: cfg, topics: map[string]*topic{}, meta: stored.Meta, diskUsable: true}
+	// A cluster that is owed entries is not forgotten because it was left out of the configuration.
+	if o.meta.Clusters == 2 && len(stored.Queues) > 0 {
+		o.cfg.Clusters = 2
+	}
+	o.metaDirty = o.meta.Clusters != o.cfg.Clusters
+	o.meta.Clusters = o.cfg.Clusters
+	for name, count := range stored.Partitions {
+		o.topic(name).count = count
+	}
+	for _, state := range stored.Queues {
+		o.queue(o.topic(state.Topic), state.Partition, state.Kind).restore(state)
+	}
+	return o
+}
+
+// Clusters returns how many clusters are owed entries: those configured, or 2 if the store still owes a second.
+func (o *Outbox) Clusters() int { return o.cfg.Clusters }
+
+// Wakeups returns and clears the flags raised since it was last called.
+func (o *Outbox) Wakeups() Wakeups {
+	wake := o.wake
+	o.wake = Wakeups{}
+	return wake
+}
+
+// Tick acts on the passing of time. Its interval is the precision of SpillAfter.
+func (o *Outbox) Tick(now Time) {
+	for _, q := range o.queues {
+		if q.id.Kind == Unrouted {
+			o.decideCount(q.topic, now)
+		}
+		for c := range o.cfg.Clusters {
+			o.offer(q, c)
+		}
+		o.overdue(q, now)
+		o.trim(q, now)
+		if q.dirty() && now-o.lastCommit >= progressInterval {
+			o.wake.Commit = true
+		}
+	}
+	o.wake.Commit = o.wake.Commit || o.metaDirty || o.recalling() != nil
+	o.wake.Room = o.wake.Room || o.starved // giving up may have become possible
+}
+
+// advanced follows every move of a cursor or of the spilled mark.
+func (o *Outbox) advanced(q *queue, now Time) {
+	o.settle(q)
+	low := q.low()
+	for len(q.refusals) > 0 && q.refusals[0].Pos < low {
+		q.refusals = q.refusals[1:]
+	}
+	o.trim(q, now)
+}

@@ -1,0 +1,133 @@
+package outbox
+
+import (
+	"slices"
+
+	"github.com/dualkafka/dualkafka/sequencer/stamp"
+)
+
+// AnyPartition asks for routing.
+const AnyPartition = -1
+
+// An Entry is one record in a queue.
+type Entry struct {
+	// Stamp is zero until the entry is routed.
+	Stamp stamp.Stamp
+	// Partition is the one asked for. It matters only until the entry is routed.
+	Partition int32
+	// At is when the entry was accepted.
+	At Time
+	// Data is the packed record. It is never changed.
+	Data []byte
+}
+
+// What an entry and a pending receipt cost in memory beyond the record's bytes, slack in their slices included.
+const (
+	entryOverhead = 128
+	waiterCost    = 128
+)
+
+func (e *Entry) cost() int { return len(e.Data) + entryOverhead }
+
+// Kind tells apart the queues of one partition. Its values are stored.
+type Kind uint8
+
+const (
+	// Live is the queue that new entries join.
+	Live Kind = iota
+	// Unrouted holds the entries of a topic whose partition count is not known yet. It is never sent: both its
+	// cursors move as its entries are stamped into live queues.
+	Unrouted
+	// Aside holds entries taken out of the live queue, which will arrive late.
+	Aside
+	// AsideHeldByA and AsideHeldByB are the same, for entries that one cluster already has.
+	AsideHeldByA
+	AsideHeldByB
+)
+
+// A QueueID names a queue.
+type QueueID struct {
+	Topic     string
+	Partition int32
+	Kind      Kind
+}
+
+type queue struct {
+	id    QueueID
+	topic *topic
+	flows []flow // one per cluster
+	stamp func() stamp.Stamp
+
+	young []Entry // the entries in memory: always the last ones
+	tail  uint64  // the position of the next entry
+
+	spilled uint64 // entries from low to here are synced
+	taken   uint64 // entries from spilled to here are in the commit under way
+	// Entries below moved came from another queue's part of the disk. They must join the next commit, which
+	// deletes them there, and must not be sent before it: after a crash they would be stamped a second time.
+	moved     uint64
+	inherited uint64 // entries below it are from earlier runs
+	shipTo    uint64 // under Spool, how much of an aside queue has been asked for
+	// blocked says that giving up stopped at a refused entry, which has to be recalled from disk and set aside.
+	blocked bool
+
+	refusals []Refusal // by position
+	waiting  []waiter  // by position
+	parked   []waiter  // those of refused entries, which later ones may overtake
+	stored   State     // as of the last commit taken
+}
+
+// A flow is one cluster's way through one queue.
+type flow struct {
+	cursor uint64 // entries below it are confirmed, refused or given up
+	sent   uint64 // entries from cursor to here are in flight
+	bytes  int    // cost of the entries in flight
+	flight uint32 // raised at each rewind; tickets of earlier flights no longer count
+
+	since    Time // while the entry at cursor is not in memory: no later than its At
+	progress Time // when the cursor last moved
+
+	proven    bool // the cluster's present producer has had a confirmation for this queue
+	offered   bool // the queue is in the cluster's ready list
+	suspicion suspicion
+}
+
+func (q *queue) restore(state State) {
+	q.tail, q.spilled, q.taken, q.inherited = state.End, state.End, state.End, state.End
+	q.refusals, q.stored = slices.Clone(state.Refusals), state
+	for c := range q.flows {
+		q.flows[c].cursor, q.flows[c].sent = state.Cursors[c], state.Cursors[c]
+	}
+}
+
+func (q *queue) aside() bool { return q.id.Kind >= Aside }
+
+// low and high are the positions of the cursor behind and the cursor ahead.
+func (q *queue) low() uint64  { return min(q.flows[0].cursor, q.flows[len(q.flows)-1].cursor) }
+func (q *queue) high() uint64 { return max(q.flows[0].cursor, q.flows[len(q.flows)-1].cursor) }
+
+// memLow is the position of the first entry in memory.
+func (q *queue) memLow() uint64 { return q.tail - uint64(len(q.young)) }
+
+// from returns the entries from pos on. It must not be below memLow.
+func (q *queue) from(pos uint64) []Entry { return q.young[pos-q.memLow():] }
+
+// unspilled is the position of the first entry that is owed and in no commit.
+func (q *queue) unspilled() uint64 { return max(q.taken, q.low()) }
+
+// oldest returns the At of the first entry that cluster c is owed, or an earlier time if it is not in memory.
+func (q *queue) oldest(c int) (at Time, owed bool) {
+	switch f := &q.flows[c]; {
+	case f.cursor == q.tail:
+		return 0, false
+	case f.cursor >= q.memLow():
+		return q.from(f.cursor)[0].At, true
+	default:
+		return f.since, true
+	}
+}
+
+// skip moves a cursor forward to pos without its cluster's word.
+func (f *flow) skip(pos uint64) {
+	f.cursor, f.sent = max(f.cursor, pos), max(f.sent, pos)
+}

@@ -1,0 +1,49 @@
+package outbox
+
+// setAside is the Spool strategy's answer to a cluster that is overdue for a live queue: the entries move to the
+// partition's aside queues, and the cursors start afresh with the next new one. A cluster that keeps up is left
+// to finish what it was sent.
+func (o *Outbox) setAside(q *queue, now Time) {
+	end, overdue := q.tail, false
+	for c := range q.flows {
+		if o.stalled(q, c, now) {
+			overdue = true
+		} else {
+			end = min(end, q.flows[c].cursor)
+		}
+	}
+	low := q.low()
+	if !overdue || end <= low {
+		return
+	}
+	for pos := low; pos < end; pos++ {
+		kind := Aside
+		if out, _ := q.copies(waiter{pos: pos}); out.InCluster[0] {
+			kind = AsideHeldByA
+		} else if out.InCluster[1] {
+			kind = AsideHeldByB
+		}
+		o.move(q, pos, q.from(pos)[0], o.queue(q.topic, q.id.Partition, kind))
+	}
+	for c := range q.flows {
+		q.flows[c].skip(end)
+	}
+	o.wake.Commit = true
+	o.advanced(q, now)
+}
+
+// stalled is like open, with less patience when memory is short or the outbox is closing.
+func (o *Outbox) stalled(q *queue, c int, now Time) bool {
+	at, owed := q.oldest(c)
+	silence := now - max(at, q.flows[c].progress)
+	return owed && (o.closing || o.open(q, c, now) || o.pressed() && silence >= o.cfg.SpillAfter/10)
+}
+
+// Ship releases what has been set aside so far, to be sent.
+func (o *Outbox) Ship() {
+	for _, q := range o.queues {
+		if q.aside() {
+			q.shipTo = q.spilled
+		}
+	}
+}

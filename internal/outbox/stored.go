@@ -1,0 +1,63 @@
+package outbox
+
+import "slices"
+
+// Stored is all that an Outbox needs of an earlier one, apart from the entries.
+type Stored struct {
+	Meta       Meta
+	Partitions map[string]int32
+	Queues     []State
+}
+
+// Meta is what the store keeps about the outbox as a whole.
+type Meta struct {
+	// Clusters is how many clusters the cursors are for.
+	Clusters int `json:"clusters"`
+	// ClusterIDs bind the cursors to clusters. One is empty until its cluster has been reached.
+	ClusterIDs [2]string `json:"cluster_ids"`
+	// GivenUp counts the entries that a cluster was owed and will never be sent.
+	GivenUp uint64 `json:"given_up"`
+	// DeadLetters counts those in the store, and LastDeadLetter is the highest ID ever given to one.
+	DeadLetters    uint64 `json:"dead_letters"`
+	LastDeadLetter uint64 `json:"last_dead_letter"`
+}
+
+// State is what the store keeps about a queue that has entries on disk: those from Low to End.
+type State struct {
+	QueueID
+	// Cursors are at most End. With one cluster they are equal.
+	Cursors  [2]uint64
+	End      uint64
+	Refusals []Refusal
+}
+
+// Low returns the position of the first entry on disk.
+func (s State) Low() uint64 { return min(s.Cursors[0], s.Cursors[1]) }
+
+// Empty reports whether the queue has nothing on disk.
+func (s State) Empty() bool { return s.Low() == s.End }
+
+// OnlyOnDisk counts the stored entries that are in no cluster.
+func (s State) OnlyOnDisk() uint64 {
+	return s.End - max(s.Cursors[0], s.Cursors[1]) + uint64(len(s.Refusals))
+}
+
+// state describes the queue as if the disk held its entries up to end. It shares the refusals with the queue.
+func (q *queue) state(end uint64) State {
+	n, _ := q.findRefusal(end)
+	return State{
+		QueueID:  q.id,
+		Cursors:  [2]uint64{min(q.flows[0].cursor, end), min(q.flows[len(q.flows)-1].cursor, end)},
+		End:      end,
+		Refusals: q.refusals[:n],
+	}
+}
+
+// dirty reports whether the queue has moved on from its stored state.
+func (q *queue) dirty() bool {
+	if q.stored.Empty() {
+		return false
+	}
+	state := q.state(q.taken)
+	return state.Cursors != q.stored.Cursors || !slices.Equal(state.Refusals, q.stored.Refusals)
+}
