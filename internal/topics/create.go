@@ -1,0 +1,192 @@
+// Package topics creates topics alike on both clusters. It never changes one that exists, and never creates one
+// that would be unlike its twin, so it is safe to run again until it succeeds.
+package topics
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/problems"
+)
+
+// requestTimeout bounds the work on one topic in one cluster.
+const requestTimeout = 30 * time.Second
+
+// ErrOptions is wrapped by the list of all that is wrong with the Options.
+var ErrOptions = errors.New("invalid options")
+
+// Options say what to create.
+type Options struct {
+	// B is zero if there is one cluster.
+	A, B   cluster.Config
+	Topics []string
+	// The partition count and the settings that Layout leaves out are taken from where the topic exists. The count
+	// is otherwise 1.
+	Layout client.TopicLayout
+	Logger *slog.Logger
+}
+
+// An Outcome is what became of a topic on one cluster.
+type Outcome string
+
+// The outcomes.
+const (
+	Created Outcome = "created"
+	Exists  Outcome = "exists"
+	Differs Outcome = "differs"
+	Skipped Outcome = "skipped"
+	Failed  Outcome = "failed"
+)
+
+// A Result tells of one topic on one cluster.
+type Result struct {
+	Topic      string       `json:"topic"`
+	Cluster    cluster.Name `json:"cluster"`
+	Outcome    Outcome      `json:"result"`
+	Partitions int          `json:"partitions,omitempty"`
+	// Reason is empty if the topic is there as it was asked for.
+	Reason string `json:"reason,omitempty"`
+
+	configs map[string]string // those made for the topic, if it was there
+}
+
+// A side is one cluster.
+type side struct {
+	name  cluster.Name
+	admin *client.Admin
+	id    string
+	err   error // why it cannot be reached
+}
+
+// Create creates the topics wherever they are missing. An error means that nothing was attempted.
+func Create(ctx context.Context, opts Options) ([]Result, error) {
+	if err := opts.check(); err != nil {
+		return nil, err
+	}
+	var sides []*side
+	for c, cfg := range []cluster.Config{opts.A, opts.B} {
+		if cfg.IsZero() {
+			continue
+		}
+		admin, err := client.NewAdmin(client.Target{Config: cfg, Log: opts.Logger})
+		if err != nil {
+			return nil, fmt.Errorf("%w: cluster %s: %w", ErrOptions, cluster.Name(c), err)
+		}
+		defer admin.Close()
+		sides = append(sides, &side{name: cluster.Name(c), admin: admin})
+	}
+	var reaching sync.WaitGroup
+	for _, s := range sides {
+		reaching.Go(func() { s.id, s.err = s.admin.ClusterID() })
+	}
+	reaching.Wait()
+	if len(sides) == 2 && sides[0].id != "" && sides[0].id == sides[1].id {
+		return nil, fmt.Errorf("%w: both have the id %s", cluster.ErrSame, sides[0].id)
+	}
+	var results []Result
+	for _, topic := range opts.Topics {
+		results = append(results, createAlike(ctx, sides, topic, opts.Layout)...)
+	}
+	return results, nil
+}
+
+func (o Options) check() error {
+	var wrong problems.List
+	wrong.Add(client.CheckPair(o.A, o.B, client.Producing))
+	for _, topic := range o.Topics {
+		wrong.Add(client.CheckTopic(topic))
+	}
+	return wrong.Wrap(ErrOptions)
+}
+
+func createAlike(ctx context.Context, sides []*side, topic string, want client.TopicLayout) []Result {
+	results := make([]Result, len(sides))
+	configs := map[string]string{}
+	for i, s := range sides {
+		results[i] = s.look(ctx, topic, want)
+		want.Partitions = cmp.Or(want.Partitions, results[i].Partitions)
+		maps.Copy(configs, results[i].configs)
+	}
+	maps.Copy(configs, want.Configs)
+	want.Configs = configs
+	want.Partitions = cmp.Or(want.Partitions, 1)
+	for i, s := range sides {
+		if results[i].Outcome != Skipped {
+			continue
+		}
+		if twin := results[len(sides)-1-i]; twin.Outcome == Differs {
+			results[i].Reason = fmt.Sprintf("it would be unlike the topic on cluster %s", twin.Cluster)
+		} else {
+			results[i] = s.create(ctx, topic, want)
+		}
+	}
+	return results
+}
+
+// look compares a topic with what is wanted. One that is missing is Skipped so far.
+func (s *side) look(ctx context.Context, topic string, want client.TopicLayout) Result {
+	if s.err != nil {
+		return s.failure(topic, s.err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	has, err := s.admin.DescribeTopic(ctx, topic)
+	switch {
+	case client.Code(err) == kafka.ErrUnknownTopicOrPart:
+		return Result{Topic: topic, Cluster: s.name, Outcome: Skipped}
+	case err != nil:
+		return s.failure(topic, err)
+	}
+	result := Result{Topic: topic, Cluster: s.name, Outcome: Exists, Partitions: has.Partitions, Reason: differences(has, want), configs: has.Configs}
+	if result.Reason != "" {
+		result.Outcome = Differs
+	}
+	return result
+}
+
+func (s *side) create(ctx context.Context, topic string, want client.TopicLayout) Result {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	err := s.admin.CreateTopic(ctx, topic, want)
+	if err == nil {
+		return Result{Topic: topic, Cluster: s.name, Outcome: Created, Partitions: want.Partitions}
+	}
+	if client.Code(err) == kafka.ErrTopicAlreadyExists { // Someone else was quicker.
+		if result := s.look(ctx, topic, want); result.Outcome != Skipped {
+			return result
+		}
+	}
+	return s.failure(topic, err)
+}
+
+func (s *side) failure(topic string, err error) Result {
+	return Result{Topic: topic, Cluster: s.name, Outcome: Failed, Reason: err.Error()}
+}
+
+func differences(has client.TopicDescription, want client.TopicLayout) string {
+	var found []string
+	if want.Partitions != 0 && has.Partitions != want.Partitions {
+		found = append(found, fmt.Sprintf("the partition count is %d, not %d", has.Partitions, want.Partitions))
+	}
+	if want.Replicas != 0 && has.Replicas != want.Replicas {
+		found = append(found, fmt.Sprintf("the replication factor is %d, not %d", has.Replicas, want.Replicas))
+	}
+	for _, key := range slices.Sorted(maps.Keys(want.Configs)) {
+		if has.Effective[key] != want.Configs[key] {
+			found = append(found, fmt.Sprintf("%s is %q, not %q", key, has.Effective[key], want.Configs[key]))
+		}
+	}
+	return strings.Join(found, "; ")
+}
