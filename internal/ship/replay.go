@@ -1,0 +1,69 @@
+package ship
+
+import (
+	"context"
+	"time"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/dualwrite"
+	"github.com/dualkafka/dualkafka/fallback"
+)
+
+// noQuota stands in for the directory's own quota, which is not known here. A replay adds no record, and a quota
+// below what the directory already holds could make it give some up.
+const noQuota = 1 << 50
+
+// ReplayOptions configure Replay.
+type ReplayOptions struct {
+	// Writer gives the directory, the clusters, the events and the logger.
+	Writer dualwrite.Options
+	// Patience is how long the backlog may stand still.
+	Patience time.Duration
+	// Progress is called about ten times a second.
+	Progress func(dualwrite.Status)
+}
+
+// A ReplayReport says what Replay did.
+type ReplayReport struct {
+	// Shipped counts the records that each cluster took.
+	Shipped map[cluster.Name]uint64 `json:"shipped"`
+	Remains
+}
+
+// Replay sends what a directory owes, including what was set aside. It creates no directory, and leaves one that
+// owes nothing as it is. The report is nil if the directory could not be opened.
+func Replay(ctx context.Context, opts ReplayOptions) (*ReplayReport, error) {
+	found, err := fallback.Inspect(opts.Writer.Dir)
+	if err != nil {
+		return nil, err
+	}
+	report := &ReplayReport{
+		Shipped: map[cluster.Name]uint64{},
+		Remains: Remains{Backlog: map[cluster.Name]uint64{}, OnlyOnDisk: found.OnlyOnDisk, DeadLetters: found.DeadLetters, GivenUp: found.GivenUp},
+	}
+	for c, owed := range found.Backlog {
+		report.Shipped[cluster.Name(c)], report.Backlog[cluster.Name(c)] = 0, owed
+	}
+	if !report.Owed() {
+		return report, nil
+	}
+
+	opts.Writer.Strategy, opts.Writer.MaxDisk = dualwrite.Breaker, noQuota
+	r, err := begin(ctx, opts.Writer, opts.Progress)
+	if err != nil {
+		return nil, err
+	}
+	var last uint64
+	moved := time.Now()
+	r.poll(r.ctx, pollInterval, func(s dualwrite.Status) bool {
+		if due := r.due(s); due != last {
+			last, moved = due, time.Now()
+		}
+		return last == 0 || time.Since(moved) > opts.Patience
+	})
+	report.Remains, err = r.end()
+	for _, c := range r.writer.Status().Clusters {
+		report.Shipped[c.Name] = c.Confirmed
+	}
+	return report, err
+}
