@@ -1,0 +1,66 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/dualwrite"
+	"github.com/dualkafka/dualkafka/internal/console"
+	"github.com/dualkafka/dualkafka/internal/ship"
+)
+
+// backlogProgress is each cluster's part of a line of progress.
+func backlogProgress(s dualwrite.Status) string {
+	var parts []string
+	for _, c := range s.Clusters {
+		parts = append(parts, fmt.Sprintf("%s is %s, owed %s", c.Name, c.State, console.Number(c.Backlog)))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// describeBacklog says what a directory still owes.
+func describeBacklog(dir string, r ship.Remains) string {
+	var parts []string
+	for _, c := range []cluster.Name{cluster.A, cluster.B} {
+		if owed := r.Backlog[c]; owed > 0 {
+			parts = append(parts, fmt.Sprintf("%s for cluster %s", console.Count(owed, "record"), c))
+		}
+	}
+	return fmt.Sprintf("left on disk in %s: %s (%s in no cluster)", dir, strings.Join(parts, " and "), console.Number(r.OnlyOnDisk))
+}
+
+// deadLetterError is nil unless the run added dead letters.
+func deadLetterError(dir string, r ship.Remains) error {
+	if r.NewDeadLetters == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s kept in %s, refused for good by every cluster", console.Count(r.NewDeadLetters, "dead letter"), dir)
+}
+
+// tellDeadLetters reports those that no receipt tells of.
+func (a *app) tellDeadLetters() func(dualwrite.DeadLetter) {
+	tell := a.firstFew()
+	return func(letter dualwrite.DeadLetter) {
+		if letter.Acknowledged {
+			tell("dead letter "+letter.Stamp.String(), letter.Err)
+		}
+	}
+}
+
+// maxComplaints keeps a million refused records from burying the rest of the log.
+const maxComplaints = 20
+
+// firstFew returns a function, safe for concurrent use, that prints the first errors that it is given.
+func (a *app) firstFew() func(subject string, err error) {
+	var count atomic.Int64
+	return func(subject string, err error) {
+		switch n := count.Add(1); {
+		case n <= maxComplaints:
+			a.stderr.Printf("%s: %s", subject, a.describe(err))
+		case n == maxComplaints+1:
+			a.stderr.Printf("further errors of this kind are only counted")
+		}
+	}
+}

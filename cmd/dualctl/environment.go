@@ -1,0 +1,38 @@
+package main
+
+import (
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/dualkafka/dualkafka/internal/problems"
+)
+
+// readEnvironment sets each flag that the command line left out from its DUALCTL_ variable. A repeatable flag
+// takes one value a line, since a property's value may hold commas and spaces.
+func readEnvironment(flags *pflag.FlagSet) error {
+	var wrong problems.List
+	flags.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed || flag.Name == "help" {
+			return
+		}
+		name := "DUALCTL_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		values := []string{os.Getenv(name)}
+		if _, repeatable := flag.Value.(pflag.SliceValue); repeatable {
+			values = strings.Split(values[0], "\n")
+		}
+		for _, value := range values {
+			if value == "" {
+				continue
+			}
+			if err := flags.Set(flag.Name, value); err != nil {
+				wrong.Addf("%s: %w", name, err)
+			}
+		}
+	})
+	if err := wrong.Err(); err != nil {
+		return usageError{err}
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/dualwrite"
+	"github.com/dualkafka/dualkafka/fallback"
+	"github.com/dualkafka/dualkafka/internal/recordio"
+	"github.com/dualkafka/dualkafka/internal/topics"
+	"github.com/dualkafka/dualkafka/merge"
+)
+
+type exitCode int
+
+const (
+	exitDone exitCode = iota
+	exitFailed
+	exitWrongInput
+)
+
+// A usageError is a mistake in the flags, which the command's help can mend.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// errMalformed is wrapped by the error for input lines that were not records.
+var errMalformed = errors.New("could not be read as records")
+
+// exit reports a command's error, with what to do next, and returns the highest code that applies.
+func (a *app) exit(cmd *cobra.Command, err error) exitCode {
+	if err == nil {
+		return exitDone
+	}
+	a.stderr.Progress("")
+	a.stderr.Printf("dualctl: %s", a.describe(err))
+	code, advice := exitFailed, ""
+	_, usage := errors.AsType[usageError](err)
+	switch {
+	case errors.Is(err, cluster.ErrSame):
+		code, advice = exitWrongInput, "Give -a and -b (or --config-a and --config-b) different clusters, or leave b out to use one."
+	case usage || wrongOptions(err):
+		code, advice = exitWrongInput, fmt.Sprintf("Run '%s --help' for the flags and an example.", cmd.CommandPath())
+	case errors.Is(err, errMalformed) || errors.Is(err, recordio.ErrEncoding):
+		code = exitWrongInput
+	case errors.Is(err, fallback.ErrNotFound):
+		code, advice = exitWrongInput, "Give --dir the directory that 'dualctl produce' or the service wrote with."
+	case errors.Is(err, fallback.ErrLocked):
+		advice = "That writer sends the backlog by itself. Stop it first, or give another writer a --dir of its own."
+	case errors.Is(err, fallback.ErrNewerFormat) || errors.Is(err, merge.ErrNewerCheckpoint):
+		advice = "Run a newer dualctl."
+	case errors.Is(err, merge.ErrUnstamped):
+		advice = "To read past it, run this again with --unstamped both, a, b or drop."
+	case errors.Is(err, merge.ErrUnreachable):
+		advice = "Check -a, -b and --topic, or leave out --until-end to wait."
+	case errors.Is(err, merge.ErrNotCommitted):
+		advice = "The group's next run will print some of these records again."
+	}
+	if advice != "" {
+		a.stderr.Printf("%s", advice)
+	}
+	return code
+}
+
+func wrongOptions(err error) bool {
+	return errors.Is(err, dualwrite.ErrOptions) || errors.Is(err, merge.ErrOptions) || errors.Is(err, topics.ErrOptions)
+}
+
+// describe words an error on one line, for someone who knows the flags and not the libraries.
+func (a *app) describe(err error) string {
+	text := compoundFields.inFlagTerms(a.stderr.Redact(err.Error()))
+	if wrongOptions(err) {
+		text = plainFields.inFlagTerms(text)
+	}
+	return strings.ReplaceAll(text, "\n", "; ")
+}
+
+// fields maps names in the libraries' Options to the flags that set them.
+type fields map[string]string
+
+var (
+	compoundFields = fields{
+		"SpillAfter": "--spill-after", "MaxMemory": "--max-memory", "MaxDisk": "--max-disk",
+		"InstanceID": "--instance-id", "UntilEnd": "--until-end", "GapTimeout": "--gap-timeout",
+	}
+	// These are also ordinary words, so they are replaced only in a list of wrong options.
+	plainFields = fields{
+		"Dir": "--dir", "Strategy": "--strategy", "Ack": "--ack",
+		"Group": "--group", "Topics": "--topic", "From": "--from", "Late": "--late", "Unstamped": "--unstamped",
+	}
+	// A quoted text, a path and a setting each match whole, so that a field's name inside one is left alone.
+	word = regexp.MustCompile(`"[^" ]*"|[\w/=-]+(?:\.[\w/=-]+)*`)
+)
+
+func (f fields) inFlagTerms(text string) string {
+	return word.ReplaceAllStringFunc(text, func(name string) string { return cmp.Or(f[name], name) })
+}

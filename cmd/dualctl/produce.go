@@ -1,0 +1,145 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dualkafka/dualkafka/dualwrite"
+	"github.com/dualkafka/dualkafka/internal/bytesize"
+	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/console"
+	"github.com/dualkafka/dualkafka/internal/problems"
+	"github.com/dualkafka/dualkafka/internal/recordio"
+	"github.com/dualkafka/dualkafka/internal/ship"
+)
+
+func (a *app) produceCommand() *cobra.Command {
+	opts := ship.ProduceOptions{Writer: dualwrite.Options{SpillAfter: time.Second, MaxMemory: 64 << 20, MaxDisk: 8 << 30}}
+	var receipts bool
+	cmd := &cobra.Command{
+		Use:   "produce [FILE]",
+		Short: "Write records to both clusters",
+		Long: `Write the lines of FILE, or of stdin, to both clusters as they arrive. What a
+cluster cannot take waits in --dir, and is sent when the cluster returns: by this
+run, the next one, or 'dualctl fallback replay'.
+
+Strategies, for records that a cluster does not take in time:
+  breaker  spill them to disk, and replay them in order
+  journal  sync every record to disk before sending it
+  spool    set them aside on disk until 'dualctl fallback replay'
+  block    keep them in memory, and wait when it is full
+  drop     keep them in memory, and refuse new records when it is full
+
+The exit code is 0 if every record is safe, in a cluster or on disk.`,
+		Example: `  dualctl produce -a kafka-a:9092 -b kafka-b:9092 --dir ./writer -t orders orders.txt
+  echo '{"key":"k1","value":"hello"}' | dualctl produce --dir ./writer -t orders --format json --receipts`,
+		Args: atMost(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if receipts {
+				opts.Receipts = a.stdout
+			}
+			return a.produce(cmd.Context(), opts, args)
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(&opts.Format, "format", "text (a value a line) or json (an object a line)")
+	flags.BoolVar(&receipts, "receipts", false, "print a line of JSON for each record as soon as it is settled")
+	flags.Var(choice{&opts.Writer.Strategy}, "strategy", "breaker, journal, spool, block or drop")
+	flags.Var(choice{&opts.Writer.Ack}, "ack", "when a record is safe: first (any copy), cluster or all")
+	flags.Var((*period)(&opts.Writer.SpillAfter), "spill-after", "how long a cluster may take to confirm a record")
+	flags.Var((*bytesize.Size)(&opts.Writer.MaxMemory), "max-memory", "limit of the records held in memory")
+	flags.Var((*bytesize.Size)(&opts.Writer.MaxDisk), "max-disk", "limit of the fallback on disk")
+	flags.DurationVar(&opts.DrainTimeout, "drain-timeout", 10*time.Second, "how long to wait for the backlog when the input ends")
+	return cmd
+}
+
+func (a *app) produce(ctx context.Context, opts ship.ProduceOptions, args []string) error {
+	pair, err := a.clusters()
+	if err := errors.Join(err, a.checkProduce(opts)); err != nil {
+		return err
+	}
+	if len(a.topics) > 0 {
+		opts.Topic = a.topics[0]
+	}
+	opts.Input = os.Stdin
+	if len(args) > 0 && args[0] != "-" {
+		if opts.Input, err = console.Open(ctx, args[0]); errors.Is(err, console.ErrStopped) {
+			return nil
+		} else if err != nil {
+			return usageError{err}
+		}
+		defer func() { _ = opts.Input.Close() }()
+	}
+	opts.Writer.Dir, opts.Writer.A, opts.Writer.B, opts.Writer.Logger = a.dir, pair.A, pair.B, a.logger()
+	opts.Writer.Events.DeadLetter = a.tellDeadLetters()
+	tell := a.firstFew()
+	opts.Describe = a.describe
+	opts.Failed = func(line int64, err error) { tell("line "+strconv.FormatInt(line, 10), err) }
+	// Progress would overwrite what is being typed, or be mixed into the receipts.
+	shared := console.IsTerminal(opts.Input) || opts.Receipts != nil && console.IsTerminal(os.Stdout)
+	opts.Progress = func(s dualwrite.Status) {
+		if !shared {
+			a.stderr.Progress(console.Count(s.Accepted, "record") + "; " + backlogProgress(s))
+		}
+	}
+
+	report, err := ship.Produce(ctx, opts)
+	a.stderr.Progress("")
+	if report == nil {
+		return err
+	}
+	return errors.Join(err, a.reportProduce(report))
+}
+
+func (a *app) checkProduce(opts ship.ProduceOptions) error {
+	var wrong problems.List
+	if a.dir == "" {
+		wrong.Add(errNoDir)
+	}
+	switch {
+	case len(a.topics) > 1:
+		wrong.Addf(`--topic can name only one; with --format json each record can give its own "topic"`)
+	case len(a.topics) == 1:
+		if err := client.CheckTopic(a.topics[0]); err != nil {
+			wrong.Addf("--topic: %w", err)
+		}
+	case opts.Format == recordio.Text:
+		wrong.Add(errNoTopic)
+	}
+	if opts.DrainTimeout < 0 {
+		wrong.Addf("--drain-timeout is negative")
+	}
+	if err := wrong.Err(); err != nil {
+		return usageError{err}
+	}
+	return nil
+}
+
+func (a *app) reportProduce(r *ship.ProduceReport) error {
+	var failures problems.List
+	if a.json {
+		failures.Add(a.printJSON(r))
+	}
+	if r.Stopped {
+		a.stderr.Printf("stopped after line %d", r.Lines)
+	}
+	a.stderr.Printf("%s safe", console.Count(r.Safe, "record"))
+	if r.Owed() {
+		a.stderr.Printf("%s", describeBacklog(a.dir, r.Remains))
+		a.stderr.Printf("To send them, run 'dualctl fallback replay --dir %s' with the same clusters.", a.dir)
+	}
+	if r.Malformed > 0 {
+		failures.Add(fmt.Errorf("%s of the lines %w", console.Number(r.Malformed), errMalformed))
+	}
+	if r.Refused > 0 {
+		failures.Addf("%s refused or not confirmed", console.Count(r.Refused, "record"))
+	}
+	failures.Add(deadLetterError(a.dir, r.Remains))
+	return failures.Err()
+}
