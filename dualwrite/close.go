@@ -8,6 +8,7 @@ import (
 
 	"github.com/dualkafka/dualkafka/internal/outbox"
 	"github.com/dualkafka/dualkafka/internal/problems"
+	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 // If the context ends first, the error is a *DrainError. A cluster may still be owed records that the other has:
 // Status gives its backlog.
 func (w *Writer) Drain(ctx context.Context) error {
-	until := w.now()
+	until := w.clock.Now()
 	var drained, closed bool
 	w.poll(ctx, func(o *outbox.Outbox, _ outbox.Time) bool {
 		o.Ship()
@@ -45,7 +46,7 @@ func (w *Writer) Drain(ctx context.Context) error {
 func (w *Writer) poll(ctx context.Context, done func(o *outbox.Outbox, now outbox.Time) bool) {
 	for {
 		w.mu.Lock()
-		finished := done(w.outbox, w.now())
+		finished := done(w.outbox, w.clock.Now())
 		w.unlock()
 		if finished {
 			return
@@ -114,7 +115,8 @@ func (w *Writer) close(ctx context.Context) error {
 	case <-lastCall(ctx, w.closed):
 		errs.Addf("a receipt's callback has not returned")
 	}
-	w.awaitTasks(ctx)
+	// A request to a frozen broker can hold up a client's end for seconds. By now nothing depends on it.
+	wake.Within(ctx, closeGrace, w.tasks.Wait)
 	if s := w.Status(); s.OnlyOnDisk > 0 {
 		w.opts.Logger.Warn("records are left only on this disk", "dir", w.opts.Dir, "records", s.OnlyOnDisk)
 	}
@@ -141,21 +143,6 @@ func lastCall(ctx context.Context, unneeded <-chan struct{}) <-chan struct{} {
 		}
 	}()
 	return call
-}
-
-// awaitTasks waits for the clients to be destroyed. A request to a frozen broker can hold one up for seconds; by now
-// nothing depends on it, so it is left to end by itself.
-func (w *Writer) awaitTasks(ctx context.Context) {
-	done := make(chan struct{})
-	go func() {
-		w.tasks.Wait()
-		close(done)
-	}()
-	select {
-	case <-done:
-	case <-ctx.Done():
-	case <-time.After(closeGrace):
-	}
 }
 
 // abandon settles the receipts that are still pending.

@@ -57,7 +57,7 @@ type burst struct {
 // newWatcher starts from what the directory remembers. It is called before any goroutine starts.
 func (w *Writer) newWatcher() *watcher {
 	last := w.Status()
-	ids := w.outbox.Status(w.now()).ClusterIDs
+	ids := w.outbox.Status(w.clock.Now()).ClusterIDs
 	for c := range last.Clusters {
 		last.Clusters[c].ID, last.Clusters[c].State = ids[c], Connecting
 	}

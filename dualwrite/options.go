@@ -64,12 +64,7 @@ func (o Options) withDefaults() Options {
 	return o
 }
 
-func (o Options) clusters() []cluster.Config {
-	if o.B.IsZero() {
-		return []cluster.Config{o.A}
-	}
-	return []cluster.Config{o.A, o.B}
-}
+func (o Options) clusters() []cluster.Config { return client.Clusters(o.A, o.B) }
 
 func (o Options) check() error {
 	var wrong problems.List

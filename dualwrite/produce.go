@@ -61,7 +61,7 @@ func (w *Writer) admit(topic string, entry outbox.Entry, done func(Receipt, erro
 	if w.shut {
 		return ErrClosed
 	}
-	entry.At = w.clock(now)
+	entry.At = w.clock.At(now)
 	if !w.outbox.Append(topic, entry, w.receipts.nextToken()) {
 		return ErrFull
 	}

@@ -66,7 +66,7 @@ func (s *spiller) readFailed(err error) {
 func (s *spiller) locked(f func(o *outbox.Outbox, now outbox.Time)) {
 	s.w.mu.Lock()
 	defer s.w.unlock()
-	f(s.w.outbox, s.w.now())
+	f(s.w.outbox, s.w.clock.Now())
 }
 
 func (s *spiller) run() {

@@ -85,7 +85,7 @@ var errNotConfigured = errors.New("it is not configured, but the directory still
 func (w *Writer) Status() Status {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	core := w.outbox.Status(w.now())
+	core := w.outbox.Status(w.clock.Now())
 	s := Status{
 		Producer: w.sequencer.Producer(), Epoch: w.sequencer.Epoch(),
 		Accepted: w.receipts.accepted, Pending: w.receipts.accepted - w.receipts.settled,

@@ -36,11 +36,7 @@ func (l *link) surveyUntil(ctx context.Context) {
 			}
 		})
 		surveyed()
-		select {
-		case <-time.After(interval):
-		case <-l.resurvey:
-		case <-ctx.Done():
-		}
+		l.resurvey.Wait(ctx, interval)
 	}
 }
 

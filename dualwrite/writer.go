@@ -10,6 +10,7 @@ import (
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/internal/backlog"
 	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/clock"
 	"github.com/dualkafka/dualkafka/internal/outbox"
 	"github.com/dualkafka/dualkafka/internal/record"
 	"github.com/dualkafka/dualkafka/internal/wake"
@@ -28,7 +29,7 @@ const openWait = 2 * time.Second
 type Writer struct {
 	opts      Options
 	maxRecord int // the lowest message.max.bytes
-	started   time.Time
+	clock     clock.Clock
 	sequencer *sequencer.Sequencer
 	links     []*link
 	spiller   *spiller
@@ -62,7 +63,7 @@ func Open(opts Options) (*Writer, error) {
 	}
 	w := &Writer{
 		opts:    opts,
-		started: time.Now(),
+		clock:   clock.New(),
 		line:    make(chan struct{}, 1),
 		room:    wake.New(),
 		closing: make(chan struct{}),
@@ -112,7 +113,7 @@ func (w *Writer) openDir() error {
 		},
 	}, stored)
 	if w.outbox.Clusters() > len(w.opts.clusters()) {
-		w.outbox.SetReachable(int(cluster.B), false, w.now())
+		w.outbox.SetReachable(int(cluster.B), false, w.clock.Now())
 	}
 	return nil
 }
@@ -163,13 +164,6 @@ func (w *Writer) awaitIdentities() error {
 	return nil
 }
 
-// now reads the outbox's clock: the wall clock at Open, advanced by the monotonic one.
-func (w *Writer) now() outbox.Time { return w.clock(time.Now()) }
-
-func (w *Writer) clock(t time.Time) outbox.Time {
-	return time.Duration(w.started.UnixNano()) + t.Sub(w.started)
-}
-
 // unlock releases w.mu, and wakes whoever the outbox now has work for.
 func (w *Writer) unlock() {
 	todo := w.outbox.Wakeups()
@@ -188,7 +182,7 @@ func (w *Writer) step(f func(o *outbox.Outbox, now outbox.Time)) {
 	w.mu.Lock()
 	defer w.unlock()
 	if !w.abandoned {
-		f(w.outbox, w.now())
+		f(w.outbox, w.clock.Now())
 	}
 }
 

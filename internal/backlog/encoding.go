@@ -34,17 +34,10 @@ func chunkKey(q outbox.QueueID, last uint64) []byte {
 
 func deadKey(id uint64) []byte { return binary.BigEndian.AppendUint64([]byte{deadPrefix}, id) }
 
-func appendUvarints(b []byte, values ...uint64) []byte {
-	for _, v := range values {
-		b = binary.AppendUvarint(b, v)
-	}
-	return b
-}
-
 func appendState(b []byte, s outbox.State) []byte {
-	b = appendUvarints(b, s.Cursors[0], s.Cursors[1], s.End, uint64(len(s.Refusals)))
+	b = wire.AppendUvarints(b, s.Cursors[0], s.Cursors[1], s.End, uint64(len(s.Refusals)))
 	for _, r := range s.Refusals {
-		b = binary.AppendVarint(appendUvarints(b, r.Pos, uint64(r.Cluster)), int64(r.Code))
+		b = binary.AppendVarint(wire.AppendUvarints(b, r.Pos, uint64(r.Cluster)), int64(r.Code))
 	}
 	return b
 }
@@ -87,7 +80,7 @@ func appendEntries(b []byte, entries []outbox.Entry) []byte {
 		case s == next:
 			b = append(b, stampFollows)
 		default:
-			b = appendUvarints(b, stampWhole, uint64(s.Producer), s.Epoch, uint64(s.Run), s.Seq)
+			b = wire.AppendUvarints(b, stampWhole, uint64(s.Producer), s.Epoch, uint64(s.Run), s.Seq)
 		}
 		b = wire.AppendBytes(binary.AppendVarint(b, e.At.Milliseconds()-at), e.Data)
 		next, at = e.Stamp, e.At.Milliseconds()

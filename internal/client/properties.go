@@ -150,12 +150,19 @@ func Servers(cfg cluster.Config) []string {
 	return servers
 }
 
+// Clusters returns a and, unless it is zero, b.
+func Clusters(a, b cluster.Config) []cluster.Config {
+	if b.IsZero() {
+		return []cluster.Config{a}
+	}
+	return []cluster.Config{a, b}
+}
+
 // CheckPair checks a and, unless it is zero, b; and that they have no bootstrap server in common.
 func CheckPair(a, b cluster.Config, role Role) error {
 	var wrong problems.List
-	wrong.Add(Check(cluster.A, a, role))
-	if !b.IsZero() {
-		wrong.Add(Check(cluster.B, b, role))
+	for name, cfg := range Clusters(a, b) {
+		wrong.Add(Check(cluster.Name(name), cfg, role))
 	}
 	for _, server := range Servers(a) {
 		if slices.Contains(Servers(b), server) {

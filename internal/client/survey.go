@@ -23,6 +23,8 @@ type Survey struct {
 // A Topic has either partitions or an error.
 type Topic struct {
 	Partitions int32
+	// Leaderless lists the partitions that can be neither read nor written for now.
+	Leaderless []int32
 	Err        error
 }
 
@@ -50,7 +52,13 @@ func (h *handle) Survey(topics []string) (Survey, error) {
 		case len(topic.Partitions) == 0:
 			survey.Topics[name] = Topic{Err: kafka.NewError(kafka.ErrUnknownTopicOrPart, "", false)}
 		default:
-			survey.Topics[name] = Topic{Partitions: int32(len(topic.Partitions))}
+			found := Topic{Partitions: int32(len(topic.Partitions))}
+			for _, p := range topic.Partitions {
+				if p.Leader < 0 {
+					found.Leaderless = append(found.Leaderless, p.ID)
+				}
+			}
+			survey.Topics[name] = found
 		}
 	}
 	ctx, cancel := context.WithTimeout(h.ctx, quickTimeout)

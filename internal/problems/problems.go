@@ -22,6 +22,9 @@ func (l *List) Err() error {
 	if l.all.ErrorOrNil() == nil {
 		return nil
 	}
+	if l.all.Len() == 1 {
+		return l.all.Errors[0]
+	}
 	l.all.ErrorFormat = func(errs []error) string {
 		texts := make([]string, len(errs))
 		for i, err := range errs {

@@ -1,6 +1,11 @@
 // Package wake lets any goroutine tell one worker that there is something to look at, without ever waiting for it.
 package wake
 
+import (
+	"context"
+	"time"
+)
+
 // A Signal is received from by its worker. Any number of rings before the worker gets to it count as one.
 type Signal chan struct{}
 
@@ -20,4 +25,24 @@ func (s Signal) RingIf(needed bool) {
 	if needed {
 		s.Ring()
 	}
+}
+
+// Wait returns at a ring or after the timeout. It reports false if the context has ended.
+func (s Signal) Wait(ctx context.Context, timeout time.Duration) bool {
+	select {
+	case <-s:
+	case <-time.After(timeout):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+// Within runs wait, but stops waiting for it after the timeout or when the context ends.
+func Within(ctx context.Context, timeout time.Duration, wait func()) {
+	done := New()
+	go func() {
+		wait()
+		done.Ring()
+	}()
+	done.Wait(ctx, timeout)
 }

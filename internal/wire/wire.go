@@ -11,6 +11,14 @@ import (
 // ErrMalformed means that the input ended early, went on too long, or held an impossible value.
 var ErrMalformed = errors.New("malformed encoding")
 
+// AppendUvarints appends each value as an unsigned varint.
+func AppendUvarints(b []byte, values ...uint64) []byte {
+	for _, v := range values {
+		b = binary.AppendUvarint(b, v)
+	}
+	return b
+}
+
 // AppendBytes appends p with its length. It keeps nil and empty apart, as Kafka does.
 func AppendBytes(b, p []byte) []byte {
 	if p == nil {

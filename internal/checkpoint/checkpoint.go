@@ -1,0 +1,96 @@
+// Package checkpoint is what a consumer remembers of one partition: for each cluster the offset below which all is
+// finished, and for each stream the stamps that were delivered.
+//
+// The invariant: any checkpoint is safe to resume from. Whatever is done to one here (forgetting a stream, joining
+// gaps, starting a lane over) can repeat a record, and never skip one.
+package checkpoint
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/dualkafka/dualkafka/sequencer/stamp"
+)
+
+// A Checkpoint is written whole to both clusters, so that either is enough to resume from.
+type Checkpoint struct {
+	Version
+	// Since is the time that the group was started from, in Unix ms, or 0 for the earliest record. It places a lane
+	// whose cluster could not be reached then.
+	Since   int64
+	Lanes   [2]Lane
+	Streams []Stream
+}
+
+// A Version orders the checkpoints of a partition.
+type Version struct {
+	// Generation rises when the group is moved by hand.
+	Generation uint64
+	// Counter is one above that of the checkpoint that this one continues.
+	Counter uint64
+	// Owner names the process that wrote it.
+	Owner string
+}
+
+// Beats reports whether v is the newer.
+func (v Version) Beats(other Version) bool {
+	return cmp.Or(cmp.Compare(v.Generation, other.Generation), cmp.Compare(v.Counter, other.Counter), cmp.Compare(v.Owner, other.Owner)) > 0
+}
+
+// An Identity says which log a lane's offsets belong to.
+type Identity struct{ ClusterID, TopicID string }
+
+// A Lane is one cluster's part of a checkpoint. The zero Lane is unplaced: its cluster has never been reached.
+type Lane struct {
+	Identity
+	Position
+}
+
+// Placed reports whether the lane has an offset.
+func (l Lane) Placed() bool { return l.ClusterID != "" }
+
+// A Position is a place in a lane.
+type Position struct {
+	// Offset is where to resume: all below it is finished.
+	Offset int64
+	// Read is how far the lane was read. It is past Offset while a held record pins that, and keeps the unstamped
+	// records between the two, which no mark covers, from being delivered again.
+	Read int64
+}
+
+// A StreamID names a stream within a partition.
+type StreamID struct {
+	Producer stamp.ID
+	Epoch    uint64
+	Run      stamp.ID
+}
+
+// StreamOf returns the stream of a stamp.
+func StreamOf(s stamp.Stamp) StreamID { return StreamID{s.Producer, s.Epoch, s.Run} }
+
+// Compare orders streams by producer, epoch and run.
+func (id StreamID) Compare(other StreamID) int {
+	return cmp.Or(cmp.Compare(id.Producer, other.Producer), cmp.Compare(id.Epoch, other.Epoch), cmp.Compare(id.Run, other.Run))
+}
+
+// A Stream says which of a stream's records were delivered: those up to Mark that are in none of the Gaps.
+type Stream struct {
+	StreamID
+	Mark uint64
+	Gaps Gaps
+	// Seen is when a lane last showed one of its records, from the Unix epoch.
+	Seen time.Duration
+	// Settled says that both lanes have passed the mark, so that forgetting the stream is unlikely to repeat any.
+	Settled bool
+}
+
+// WorthKeeping orders streams by how much it would hurt to forget them, the most first.
+func WorthKeeping(a, b Stream) int {
+	if a.Settled != b.Settled {
+		if b.Settled {
+			return -1
+		}
+		return 1
+	}
+	return cmp.Or(cmp.Compare(b.Seen, a.Seen), b.Compare(a.StreamID))
+}

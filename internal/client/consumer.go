@@ -1,0 +1,109 @@
+package client
+
+import (
+	"maps"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+// A Partition names a partition of a topic.
+type Partition struct {
+	Topic  string
+	Number int32
+}
+
+func (p Partition) at(offset int64) kafka.TopicPartition {
+	return kafka.TopicPartition{Topic: &p.Topic, Partition: p.Number, Offset: kafka.Offset(offset)}
+}
+
+// PartitionOf returns the partition that tp is in.
+func PartitionOf(tp kafka.TopicPartition) Partition {
+	if tp.Topic == nil {
+		return Partition{Number: tp.Partition}
+	}
+	return Partition{*tp.Topic, tp.Partition}
+}
+
+// A consumer is what a Reader and a Group have in common. They are two handles because a commit that waits for its
+// coordinator would keep a shared one from fetching new partitions.
+type consumer struct {
+	handle
+	client *kafka.Consumer
+}
+
+func (c *consumer) open(target Target, defaults, overrides kafka.ConfigMap) (err error) {
+	props := configure(target.Config, Consuming, defaults)
+	maps.Copy(props, overrides)
+	c.init(target, props)
+	if c.client, err = kafka.NewConsumer(&props); err != nil {
+		return err
+	}
+	admin, err := kafka.NewAdminClientFromConsumer(c.client)
+	if err != nil {
+		_ = c.client.Close()
+		return err
+	}
+	c.start(admin)
+	return nil
+}
+
+// Close destroys the client. With its cluster dead or frozen that can take many seconds.
+func (c *consumer) Close() { c.close(func() { _ = c.client.Close() }) }
+
+// A Reader fetches partitions at explicit offsets, and takes no part in any group.
+type Reader struct{ consumer }
+
+// NewReader creates a Reader. librdkafka wants a group's name even so.
+func NewReader(target Target, group string) (*Reader, error) {
+	r := &Reader{}
+	return r, r.open(target, kafka.ConfigMap{
+		// A partition that is added waits for the fetch under way.
+		"fetch.wait.max.ms": 100,
+		// At its default of a second, this cuts throughput to a third.
+		"fetch.queue.backoff.ms":     10,
+		"fetch.error.backoff.ms":     100,
+		"queued.max.messages.kbytes": 16 << 10,
+	}, kafka.ConfigMap{"group.id": group})
+}
+
+// Start begins to fetch a partition that is not being fetched.
+func (r *Reader) Start(p Partition, offset int64) error {
+	return r.call(func() error { return r.client.IncrementalAssign([]kafka.TopicPartition{p.at(offset)}) })
+}
+
+// Stop ends the fetching of a partition, and discards what was fetched of it but not yet polled.
+func (r *Reader) Stop(p Partition) error {
+	return r.call(func() error { return r.client.IncrementalUnassign([]kafka.TopicPartition{p.at(0)}) })
+}
+
+// Poll waits up to timeout for a first event, and passes on events while they are ready and its callbacks want
+// more. Errors are librdkafka's to retry.
+func (r *Reader) Poll(timeout time.Duration, record func(*kafka.Message) (more bool), end func(Partition, int64)) {
+	_ = r.call(func() error {
+		for wait := int(timeout.Milliseconds()); ; wait = 0 {
+			switch event := r.client.Poll(wait).(type) {
+			case nil:
+				return nil
+			case *kafka.Message:
+				if event.TopicPartition.Error == nil && !record(event) {
+					return nil
+				}
+			case kafka.PartitionEOF:
+				end(PartitionOf(kafka.TopicPartition(event)), int64(event.Offset))
+			default:
+				r.serve(event)
+			}
+		}
+	})
+}
+
+// End returns a partition's end as of its last fetch, or a negative number. It asks no broker.
+func (r *Reader) End(p Partition) (end int64) {
+	end = -1
+	_ = r.call(func() (err error) {
+		_, end, err = r.client.GetWatermarkOffsets(p.Topic, p.Number)
+		return err
+	})
+	return end
+}

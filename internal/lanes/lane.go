@@ -1,0 +1,115 @@
+package lanes
+
+import "github.com/dualkafka/dualkafka/internal/checkpoint"
+
+// recordOverhead is what a record costs in memory beyond its Size.
+const recordOverhead = 256
+
+func (r *Record[P]) cost() int { return r.Size + recordOverhead }
+
+type lane[P any] struct {
+	inbox []Record[P] // pushed, and not yet read
+	bytes int         // cost of the inbox
+	next  int64       // the offset after the last record read
+	// end is the offset of the lane's end, if the inbox reaches it; else -1.
+	end int64
+
+	unstampedFrom int64 // unstamped records below it were finished by an earlier consumer
+	quietBelow    int64
+
+	pins []pin[P] // the held records that the lane has shown, by offset
+	held int      // their cost
+	last *stream[P]
+
+	health Health
+}
+
+// A pin keeps a lane's offset from passing a record that is not delivered yet. Every lane that showed the record is
+// pinned, since the other may be gone when the consumer resumes.
+type pin[P any] struct {
+	offset int64
+	record *heldRecord[P]
+}
+
+// Health is what the caller knows of a lane that shows nothing.
+type Health struct {
+	// Lost says that its cluster has not answered since LostAt.
+	Lost   bool
+	LostAt Time
+	// Throttled says that the caller itself is holding its records back, so that its silence means nothing.
+	Throttled bool
+}
+
+// SetHealth records a lane's health.
+func (p *Partition[P]) SetHealth(c int, h Health) { p.lanes[c].health = h }
+
+// Place says where lane c will be read from, and discards what it has shown of another place. The missing head of a
+// stream first met below quietBelow goes unreported.
+func (p *Partition[P]) Place(c int, at checkpoint.Position, quietBelow int64) {
+	l := &p.lanes[c]
+	l.inbox, l.bytes, l.end = nil, 0, -1
+	l.startOver(at.Offset)
+	l.unstampedFrom, l.quietBelow = at.Read, quietBelow
+	p.steps++
+}
+
+// startOver follows a lane that has gone back, as after a truncation. The offsets that it had are void.
+func (l *lane[P]) startOver(offset int64) {
+	l.next, l.unstampedFrom, l.pins = offset, 0, nil
+}
+
+// Push adds records to lane c. If the lane has no more for now, end is the offset after its last; else it is -1.
+func (p *Partition[P]) Push(c int, records []Record[P], end int64) {
+	l := &p.lanes[c]
+	l.inbox, l.end = append(l.inbox, records...), end
+	for i := range records {
+		l.bytes += records[i].cost()
+	}
+	p.reachEnd(l)
+}
+
+// reachEnd moves a lane that is read to its end past whatever is there but no record, such as transaction markers.
+func (p *Partition[P]) reachEnd(l *lane[P]) {
+	if !l.atEnd() || l.end == l.next || p.stopped != nil {
+		return
+	}
+	if l.end < l.next {
+		l.startOver(l.end)
+	}
+	l.next = l.end
+	p.steps++
+}
+
+// Buffered returns the bytes that lane c was pushed and has not yet had read.
+func (p *Partition[P]) Buffered(c int) int { return p.lanes[c].bytes }
+
+// Offset returns how far lane c has been read.
+func (p *Partition[P]) Offset(c int) int64 { return p.lanes[c].next }
+
+func (l *lane[P]) atEnd() bool { return len(l.inbox) == 0 && l.end >= 0 }
+
+// silent reports whether the lane has had its chance to show a record.
+func (l *lane[P]) silent() bool {
+	return len(l.inbox) == 0 && (l.health.Lost || l.end >= 0 || !l.health.Throttled)
+}
+
+func (l *lane[P]) pop() Record[P] {
+	r := l.inbox[0]
+	l.inbox[0] = Record[P]{}
+	if l.inbox = l.inbox[1:]; len(l.inbox) == 0 {
+		l.inbox = nil
+	}
+	l.bytes -= r.cost()
+	return r
+}
+
+func (l *lane[P]) position() checkpoint.Position {
+	for len(l.pins) > 0 && l.pins[0].record.released {
+		l.pins[0], l.pins = pin[P]{}, l.pins[1:]
+	}
+	at := checkpoint.Position{Offset: l.next, Read: max(l.next, l.unstampedFrom)}
+	if len(l.pins) > 0 {
+		at.Offset = l.pins[0].offset
+	}
+	return at
+}

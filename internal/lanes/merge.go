@@ -1,0 +1,128 @@
+package lanes
+
+import "github.com/dualkafka/dualkafka/internal/checkpoint"
+
+// pick returns the lane to read. One that has shown held records is ahead, so the other goes first.
+func (p *Partition[P]) pick() (c int, ok bool) {
+	c = p.turn
+	if p.lanes[1-c].held < p.lanes[c].held {
+		c = 1 - c
+	}
+	if !p.readable(c) {
+		c = 1 - c
+	}
+	return c, p.readable(c)
+}
+
+func (p *Partition[P]) readable(c int) bool { return len(p.lanes[c].inbox) > 0 && !p.full(c) }
+
+func (p *Partition[P]) full(c int) bool { return p.lanes[c].held >= p.cfg.MaxHeld }
+
+// read takes one record from a lane, and reports whether there was one.
+func (p *Partition[P]) read(now Time) bool {
+	c, ok := p.pick()
+	if !ok || p.stopped != nil {
+		return false
+	}
+	l := &p.lanes[c]
+	r := l.pop()
+	if r.Offset < l.next {
+		l.startOver(r.Offset)
+	}
+	l.next = r.Offset
+	p.steps++
+	var news bool
+	if r.Stamp.IsZero() {
+		news = p.takeUnstamped(Delivery[P]{Record: r, Lane: c})
+	} else {
+		news = p.takeStamped(Delivery[P]{Record: r, Lane: c}, now)
+	}
+	if p.stopped != nil {
+		return false
+	}
+	l.next++
+	p.reachEnd(l)
+	// A lane that shows duplicates is behind. Staying with it keeps the two in step.
+	if p.turn = c; news {
+		p.turn = 1 - c
+	}
+	return true
+}
+
+func (p *Partition[P]) takeUnstamped(d Delivery[P]) (news bool) {
+	switch {
+	case d.Offset < p.lanes[d.Lane].unstampedFrom:
+		return false
+	case p.cfg.FailUnstamped:
+		p.stopped = new(d)
+	case p.cfg.Unstamped[d.Lane]:
+		p.counts.Unstamped++
+		p.emit(d, undo[P]{})
+	default:
+		p.counts.UnstampedDropped++
+	}
+	return true
+}
+
+func (p *Partition[P]) takeStamped(d Delivery[P], now Time) (news bool) {
+	l, id, seq := &p.lanes[d.Lane], checkpoint.StreamOf(d.Stamp), d.Stamp.Seq
+	if l.last == nil || l.last.StreamID != id {
+		l.last = p.stream(id)
+	}
+	s := l.last
+	s.Seen = now
+	if !d.Repaired {
+		s.shown[d.Lane] = max(s.shown[d.Lane], seq)
+		s.producer.shown[d.Lane] = max(s.producer.shown[d.Lane], s.Epoch)
+	}
+	if len(s.producer.holding) > 0 {
+		p.review = s.producer
+	}
+	switch {
+	case s.follows(seq):
+		if len(s.held) > 0 || len(s.producer.holding) > 0 && s.Epoch < s.producer.holding[0].Epoch && !l.atEnd() {
+			s.producer.progress = now
+		}
+		p.advance(s, d)
+	case seq > s.Mark:
+		p.hold(s, d, now)
+	case !s.Gaps.Fill(seq):
+		p.counts.Duplicates++
+		return false
+	case p.cfg.DropLate:
+		p.counts.LateDropped++
+	default:
+		d.Late = true
+		p.emit(d, undo[P]{stream: s, mark: s.Mark})
+	}
+	s.limitGaps()
+	return true
+}
+
+// follows reports whether the record with this seq can be delivered without asking the other lane.
+func (s *stream[P]) follows(seq uint64) bool {
+	return seq > s.Mark && seq-1 == s.Mark && (s.Mark > 0 || s.Epoch == 1)
+}
+
+func (s *stream[P]) limitGaps() {
+	if len(s.Gaps) > maxGaps {
+		s.Gaps = s.Gaps.Joined(maxGaps * 3 / 4)
+	}
+}
+
+// advance delivers a record above its stream's mark.
+func (p *Partition[P]) advance(s *stream[P], d Delivery[P]) {
+	d.Late = s.Epoch < s.producer.newest
+	p.emit(d, undo[P]{stream: s, mark: s.Mark})
+	s.Mark, s.producer.newest = d.Stamp.Seq, max(s.producer.newest, s.Epoch)
+}
+
+// emit adds a record to the batch. It must still pin, or be at, its offsets.
+func (p *Partition[P]) emit(d Delivery[P], u undo[P]) {
+	u.before = p.positions()
+	p.batch, p.undo = append(p.batch, d), append(p.undo, u)
+	p.counts.Delivered++
+	if d.Late {
+		p.counts.Late++
+	}
+}

@@ -1,0 +1,138 @@
+package lanes
+
+import (
+	"time"
+
+	"github.com/dualkafka/dualkafka/internal/checkpoint"
+	"github.com/dualkafka/dualkafka/sequencer/stamp"
+)
+
+// A Time is a reading of a steadily rising clock that counts from the Unix epoch.
+type Time = time.Duration
+
+// Config is fixed for the life of a Partition.
+type Config struct {
+	// Lanes is 1 or 2.
+	Lanes      int
+	GapTimeout time.Duration
+	// DropLate drops the records that arrive in an open gap.
+	DropLate bool
+	// Unstamped says whose unstamped records are delivered. With FailUnstamped, the first stops the merge.
+	Unstamped     [2]bool
+	FailUnstamped bool
+	// MaxHeld bounds the bytes of held records that each lane has shown.
+	MaxHeld int
+	// QuietUntil leaves the missing heads of streams first met before that time unreported.
+	QuietUntil Time
+}
+
+// A Record is what a lane shows at an offset. P is whatever the caller wants back when it is delivered.
+type Record[P any] struct {
+	Offset int64
+	// Stamp is zero for an unstamped record.
+	Stamp stamp.Stamp
+	// Repaired marks a copy made from the other cluster. It is out of place, so it says nothing of how far its lane is.
+	Repaired bool
+	Size     int
+	Payload  P
+}
+
+// A Delivery is a record on its way to the application.
+type Delivery[P any] struct {
+	Record[P]
+	Lane int
+	Late bool
+}
+
+// A Gap is a run of records that the merge has gone on without.
+type Gap struct {
+	checkpoint.StreamID
+	checkpoint.Range
+}
+
+// Counts are running totals of records, and of streams forgotten.
+type Counts struct {
+	Delivered, Duplicates, Late, LateDropped uint64
+	Unstamped, UnstampedDropped              uint64
+	Gaps, Forgotten                          uint64
+}
+
+// Plus returns the sum of two Counts.
+func (c Counts) Plus(d Counts) Counts {
+	return Counts{
+		c.Delivered + d.Delivered, c.Duplicates + d.Duplicates, c.Late + d.Late, c.LateDropped + d.LateDropped,
+		c.Unstamped + d.Unstamped, c.UnstampedDropped + d.UnstampedDropped, c.Gaps + d.Gaps, c.Forgotten + d.Forgotten,
+	}
+}
+
+// A Partition is the merge of one partition.
+type Partition[P any] struct {
+	cfg       Config
+	lanes     [2]lane[P]
+	turn      int // the lane to read next, other things being equal
+	streams   map[checkpoint.StreamID]*stream[P]
+	producers map[stamp.ID]*producer[P]
+	holding   []*producer[P] // those that have held records
+	review    *producer[P]   // one whose held records may have been freed by the last step
+	final     bool
+	sweepAt   Time
+
+	batch []Delivery[P]
+	gaps  []Gap
+	undo  []undo[P] // one for each of the batch
+
+	stopped *Delivery[P] // the unstamped record that FailUnstamped stopped at
+	steps   uint64
+	counts  Counts
+}
+
+// New returns a Partition that remembers the given streams. Its lanes are silent until they are placed.
+func New[P any](cfg Config, streams []checkpoint.Stream, now Time) *Partition[P] {
+	p := &Partition[P]{
+		cfg:       cfg,
+		streams:   map[checkpoint.StreamID]*stream[P]{},
+		producers: map[stamp.ID]*producer[P]{},
+		// Not at once: after a long stop, every stream looks stale until the lanes have shown it again.
+		sweepAt: now + sweepInterval,
+	}
+	for _, s := range streams {
+		p.restore(s)
+	}
+	return p
+}
+
+// Next returns up to limit records, and the gaps that open before them. The slices last until the next call, which
+// also counts the whole batch as finished.
+func (p *Partition[P]) Next(limit int, now Time) ([]Delivery[P], []Gap) {
+	clear(p.batch)
+	p.batch, p.gaps, p.undo = p.batch[:0], p.gaps[:0], p.undo[:0]
+	p.sweep(now)
+	// Deadlines are looked at between batches and when nothing else can be done, not for each record.
+	p.releaseAny(now)
+	for len(p.batch) < limit && (p.releaseNext(now) || p.read(now) || p.releaseAny(now) || p.makeRoom()) {
+	}
+	return p.batch, p.gaps
+}
+
+// Flush says that the lanes will show no more, so that no hold need wait once they are read.
+func (p *Partition[P]) Flush() { p.final = true }
+
+// Holding reports whether records are held. If so, Next must be called from time to time even without news.
+func (p *Partition[P]) Holding() bool { return len(p.holding) > 0 }
+
+// Stopped returns the unstamped record that FailUnstamped has stopped the merge at, or nil.
+func (p *Partition[P]) Stopped() *Delivery[P] { return p.stopped }
+
+// Steps counts the changes to the Partition. While it stands still, so does its Snapshot.
+func (p *Partition[P]) Steps() uint64 { return p.steps }
+
+// Counts returns the running totals.
+func (p *Partition[P]) Counts() Counts { return p.counts }
+
+// Backlog returns how many records are held, and how many gaps are open.
+func (p *Partition[P]) Backlog() (held, openGaps int) {
+	for _, s := range p.streams {
+		held, openGaps = held+len(s.held), openGaps+len(s.Gaps)
+	}
+	return held, openGaps
+}

@@ -1,0 +1,65 @@
+package merge
+
+import (
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/sequencer/stamp"
+)
+
+// A Batch is the next records of one partition. The handler may keep it.
+type Batch struct {
+	Topic     string
+	Partition int32
+	Records   []Record
+	// Gaps are records that the consumer has gone on without, before some of these.
+	Gaps []Gap
+
+	done atomic.Int64
+}
+
+// Done finishes the first n records. If the handler then fails, they are committed and the rest are delivered again
+// to the next consumer. A handler that returns nil has finished them all.
+func (b *Batch) Done(n int) {
+	for old := b.done.Load(); int64(n) > old && !b.done.CompareAndSwap(old, int64(n)); {
+		old = b.done.Load()
+	}
+}
+
+// A Record is one record, delivered once.
+type Record struct {
+	Topic      string
+	Partition  int32
+	Key, Value []byte
+	// Headers are the writer's, without the stamp.
+	Headers   []kafka.Header
+	Timestamp time.Time
+
+	// Stamp is zero for a record whose producer does not stamp, or whose stamp does not parse.
+	Stamp stamp.Stamp
+	// Late says that a later record of the same writer was delivered before this one.
+	Late bool
+
+	// Cluster and Offset say which copy this is.
+	Cluster cluster.Name
+	Offset  int64
+}
+
+// A Gap is a run of one writer's records that neither cluster showed in time. It stays open: if they turn up, they
+// are delivered flagged Late.
+type Gap struct {
+	Topic     string
+	Partition int32
+	// First and Last are the stamps of the first and the last record missing.
+	First, Last stamp.Stamp
+}
+
+// String gives the gap's stream and range.
+func (g Gap) String() string {
+	return fmt.Sprintf("topic %s partition %d stream %s:%d:%s seq %d-%d",
+		g.Topic, g.Partition, g.First.Producer, g.First.Epoch, g.First.Run, g.First.Seq, g.Last.Seq)
+}

@@ -1,0 +1,130 @@
+package merge
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/clock"
+	"github.com/dualkafka/dualkafka/internal/wake"
+)
+
+const (
+	// openWait is how long Open waits for a silent cluster, in order to tell whether a and b are the same.
+	openWait = 2 * time.Second
+	// closeWait is how long the clients get to be destroyed. One whose cluster is gone can take much longer; by then
+	// nothing depends on it, so it is left to end by itself.
+	closeWait = time.Second
+)
+
+// A Consumer merges two clusters. It is a thin shell around one state machine per partition, which makes the
+// decisions. Each cluster has a source that fetches, surveys and commits on goroutines of its own, so that one that
+// hangs holds up nothing else.
+type Consumer struct {
+	opts    Options
+	clock   clock.Clock
+	owner   string
+	sources []*source
+	changed wake.Signal // a source has news, or a partition has reached its end
+
+	// life ends when the consumer is closed, or with the error that Run is to return.
+	life context.Context
+	fail context.CancelCauseFunc
+	// The sources outlive life, for the last commit.
+	stopSources context.CancelFunc
+	tasks       sync.WaitGroup
+
+	once     sync.Once // taken by Run, or by a Close that comes first
+	finished chan struct{}
+
+	mu         sync.Mutex
+	partitions map[client.Partition]*partition
+}
+
+// Open checks the options and connects. It waits up to two seconds for the clusters to say who they are, and fails
+// with cluster.ErrSame if they are one. A cluster that cannot be reached is not an error, even if neither can.
+//
+// Call Run, or else Close.
+func Open(opts Options) (*Consumer, error) {
+	opts = opts.withDefaults()
+	if err := opts.check(); err != nil {
+		return nil, err
+	}
+	c := &Consumer{
+		opts:       opts,
+		clock:      clock.New(),
+		owner:      opts.InstanceID + "/" + rand.Text()[:10],
+		changed:    wake.New(),
+		finished:   make(chan struct{}),
+		partitions: map[client.Partition]*partition{},
+	}
+	c.life, c.fail = context.WithCancelCause(context.Background())
+	if err := c.connect(); err != nil {
+		c.Close()
+		return nil, err
+	}
+	timeout, cancel := context.WithTimeout(c.life, openWait)
+	defer cancel()
+	for _, s := range c.sources {
+		select {
+		case <-s.surveyed:
+		case <-timeout.Done():
+		}
+	}
+	if err := context.Cause(c.life); err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Consumer) connect() (err error) {
+	for name, cfg := range client.Clusters(c.opts.A, c.opts.B) {
+		var s *source
+		if s, err = newSource(c, cluster.Name(name), cfg); err != nil {
+			err = fmt.Errorf("%w: cluster %s: %w", ErrOptions, cluster.Name(name), err)
+			break
+		}
+		c.sources = append(c.sources, s)
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	c.stopSources = cancel
+	for _, s := range c.sources {
+		c.tasks.Go(func() { s.run(ctx) })
+	}
+	return err
+}
+
+// Close ends a Run that is under way as its context would, and waits for it; so it must not be called by the
+// handler. It is needed only for a Consumer that is never run.
+func (c *Consumer) Close() {
+	c.fail(errStopped)
+	c.once.Do(c.disconnect)
+	<-c.finished
+}
+
+// errStopped ends life without an error.
+var errStopped = errors.New("stopped")
+
+func (c *Consumer) disconnect() {
+	defer close(c.finished)
+	c.stopSources()
+	wake.Within(context.Background(), closeWait, c.tasks.Wait)
+}
+
+// served returns the partitions, in order.
+func (c *Consumer) served() []*partition {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.SortedFunc(maps.Values(c.partitions), func(a, b *partition) int {
+		return cmp.Or(cmp.Compare(a.id.Topic, b.id.Topic), cmp.Compare(a.id.Number, b.id.Number))
+	})
+}

@@ -1,0 +1,23 @@
+package merge
+
+import (
+	"errors"
+
+	"github.com/dualkafka/dualkafka/internal/checkpoint"
+)
+
+// Errors that callers can test for with errors.Is. Open and Run can also fail with cluster.ErrSame.
+var (
+	// ErrOptions is wrapped by Open's list of all that is wrong with the Options.
+	ErrOptions = errors.New("invalid options")
+	// ErrUnstamped means that UnstampedFail met an unstamped record. All before it is committed.
+	ErrUnstamped = errors.New("unstamped record")
+	// ErrUnreachable means that UntilEnd found no cluster to read a topic from.
+	ErrUnreachable = errors.New("no cluster can be read")
+	// ErrNotCommitted means that no cluster took the last checkpoint, so the next consumer will repeat records.
+	ErrNotCommitted = errors.New("no cluster took the last checkpoint")
+	// ErrNewerCheckpoint means that a later version of dualkafka has run in the group. Its checkpoint is left alone.
+	ErrNewerCheckpoint = checkpoint.ErrNewer
+	// ErrClosed means that Run was called a second time, or after Close.
+	ErrClosed = errors.New("the consumer is closed")
+)

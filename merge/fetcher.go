@@ -1,0 +1,174 @@
+package merge
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/wake"
+)
+
+const (
+	pollTimeout = 20 * time.Millisecond
+	// One round of polling takes at most this much, before it is handed to the partitions.
+	roundRecords = 1024
+	roundBytes   = 1 << 20
+	// roomPatience is how long the fetcher waits for a partition to be read down to its share. Waiting costs
+	// nothing but holds up the other partitions; pausing the partition throws away what was prefetched of it.
+	roomPatience = 50 * time.Millisecond
+	// stopFetching is the offset of an order to stop.
+	stopFetching = -1
+)
+
+// A fetcher moves one cluster's records to their partitions. Only its own goroutine touches the reader, so a record
+// always belongs to the order that was last carried out for its partition.
+type fetcher struct {
+	source    *source
+	newReader func() (*client.Reader, error)
+	reader    *client.Reader
+	feeds     map[client.Partition]*feed
+	touched   []*feed // in this round
+	closing   sync.WaitGroup
+
+	room        wake.Signal
+	stale       atomic.Bool // the reader knows leaders and topic ids of a log that is gone
+	throttledAt atomic.Int64
+
+	mu     sync.Mutex
+	orders map[*partition]feed
+}
+
+// A feed is the fetching of one partition.
+type feed struct {
+	partition *partition
+	number    uint64
+	offset    int64 // where to start, or has got to
+	records   []fetched
+	end       int64 // where the partition was found to end after those records, or negative
+}
+
+func newFetcher(s *source, newReader func() (*client.Reader, error)) (*fetcher, error) {
+	reader, err := newReader()
+	if err != nil {
+		return nil, err
+	}
+	return &fetcher{
+		source: s, newReader: newReader, reader: reader,
+		feeds: map[client.Partition]*feed{}, room: wake.New(), orders: map[*partition]feed{},
+	}, nil
+}
+
+// order asks for a partition to be fetched from an offset, in place of any earlier order.
+func (f *fetcher) order(p *partition, number uint64, offset int64) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.orders[p] = feed{partition: p, number: number, offset: offset, end: -1}
+}
+
+func (f *fetcher) run(ctx context.Context) {
+	for ctx.Err() == nil {
+		if f.stale.Swap(false) {
+			f.replaceReader()
+		}
+		f.obey()
+		f.poll()
+		f.deliver(ctx)
+	}
+	f.reader.Close()
+	f.closing.Wait()
+}
+
+func (f *fetcher) replaceReader() {
+	reader, err := f.newReader()
+	if err != nil {
+		f.source.c.fail(err)
+		return
+	}
+	f.closing.Go(f.reader.Close)
+	f.reader = reader
+	for id, feed := range f.feeds {
+		f.check(reader.Start(id, feed.offset))
+	}
+}
+
+// check ends the consumer on an error that would otherwise leave a partition unread for good.
+func (f *fetcher) check(err error) {
+	if err != nil {
+		f.source.c.fail(err)
+	}
+}
+
+func (f *fetcher) obey() {
+	f.mu.Lock()
+	orders := f.orders
+	if len(orders) > 0 {
+		f.orders = map[*partition]feed{}
+	} else {
+		orders = nil
+	}
+	f.mu.Unlock()
+	for p, order := range orders {
+		if f.feeds[p.id] != nil {
+			f.check(f.reader.Stop(p.id))
+			delete(f.feeds, p.id)
+		}
+		if order.offset != stopFetching {
+			f.check(f.reader.Start(p.id, order.offset))
+			f.feeds[p.id] = &order
+		}
+	}
+}
+
+func (f *fetcher) poll() {
+	var last *feed
+	touch := func(id client.Partition) *feed {
+		if last == nil || last.partition.id != id {
+			last = f.feeds[id]
+		}
+		if last != nil && len(last.records) == 0 && last.end < 0 {
+			f.touched = append(f.touched, last)
+		}
+		return last
+	}
+	records, bytes := 0, 0
+	f.reader.Poll(pollTimeout, func(m *kafka.Message) bool {
+		if feed := touch(client.PartitionOf(m.TopicPartition)); feed != nil {
+			r := inspect(m)
+			feed.records, feed.offset, feed.end = append(feed.records, r), r.Offset+1, -1
+			records, bytes = records+1, bytes+r.Size
+		}
+		return records < roundRecords && bytes < roundBytes
+	}, func(id client.Partition, end int64) {
+		if feed := touch(id); feed != nil {
+			feed.offset, feed.end = end, end
+		}
+	})
+}
+
+func (f *fetcher) deliver(ctx context.Context) {
+	var over []*partition
+	for _, feed := range f.touched {
+		p, end := feed.partition, feed.end
+		if end < 0 {
+			end = f.reader.End(p.id)
+		}
+		if !p.push(f.source.name, feed.number, feed.records, end, feed.end >= 0) {
+			over = append(over, p)
+		}
+		clear(feed.records)
+		feed.records, feed.end = feed.records[:0], -1
+	}
+	f.touched = f.touched[:0]
+
+	deadline := time.Now().Add(roomPatience)
+	for _, p := range over {
+		f.throttledAt.Store(int64(f.source.c.clock.Now()))
+		for patient := true; !p.pauseIfOver(f.source, !patient) && patient; {
+			patient = f.room.Wait(ctx, time.Until(deadline)) && time.Now().Before(deadline)
+		}
+	}
+}

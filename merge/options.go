@@ -1,0 +1,115 @@
+package merge
+
+import (
+	"cmp"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/problems"
+)
+
+// Options configure a Consumer. A and Topics are required; the other zero values are good defaults.
+type Options struct {
+	// A and B are the clusters. Leave B zero to read one.
+	A, B cluster.Config
+
+	// Topics are read in all their partitions, those added later too. One that does not exist yet is waited for.
+	Topics []string
+
+	// Group names the checkpoints. The default is the group.id property; with neither, nothing is committed.
+	Group string
+
+	// InstanceID names this member of the group in its checkpoints. The default is the group.instance.id property.
+	InstanceID string
+
+	// From says where to start a partition for which the group has no checkpoint. The default is Earliest.
+	From From
+
+	// UntilEnd makes Run return once it has read what the reachable clusters held when it began.
+	UntilEnd bool
+
+	// GapTimeout is the longest that a writer's records are held for one that is missing. The default is 5 s.
+	// Longer means fewer late records while a cluster is slow, and longer pauses after a true loss.
+	GapTimeout time.Duration
+
+	// Late says what becomes of a record that arrives in an open gap. The default is LateDeliver.
+	Late Late
+
+	// Unstamped says what becomes of records without a stamp. The default is UnstampedBoth.
+	Unstamped Unstamped
+
+	// MaxBatch is the most records in one Batch. The default is 500.
+	MaxBatch int
+
+	// Concurrency is how many partitions may be in the handler at once, each in order. The default is 1, so that the
+	// handler need not be safe for concurrent use.
+	Concurrency int
+
+	// CommitInterval is how often checkpoints are committed, and so how much a crash repeats. The default is 1 s.
+	CommitInterval time.Duration
+
+	// Logger gets one line for each change of state, and librdkafka's log at debug level. The default is
+	// slog.Default().
+	Logger *slog.Logger
+}
+
+const maxInstanceID = 249 // Kafka's own limit
+
+func (o Options) withDefaults() Options {
+	o.Topics = slices.Compact(slices.Sorted(slices.Values(o.Topics)))
+	o.Group = cmp.Or(o.Group, o.property("group.id"))
+	o.InstanceID = cmp.Or(o.InstanceID, o.property("group.instance.id"))
+	o.GapTimeout = cmp.Or(o.GapTimeout, 5*time.Second)
+	o.MaxBatch = cmp.Or(o.MaxBatch, 500)
+	o.Concurrency = cmp.Or(o.Concurrency, 1)
+	o.CommitInterval = cmp.Or(o.CommitInterval, time.Second)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	return o
+}
+
+func (o Options) property(name string) string {
+	return client.Property(o.A, name, client.Property(o.B, name, ""))
+}
+
+func (o Options) check() error {
+	var wrong problems.List
+	wrong.Add(client.CheckPair(o.A, o.B, client.Consuming))
+	if len(o.Topics) == 0 {
+		wrong.Addf("Topics is empty")
+	}
+	for _, topic := range o.Topics {
+		if err := client.CheckTopic(topic); err != nil {
+			wrong.Addf("Topics: %w", err)
+		}
+	}
+	if o.InstanceID != "" && o.Group == "" {
+		wrong.Addf("InstanceID needs a Group")
+	}
+	if len(o.InstanceID) > maxInstanceID {
+		wrong.Addf("InstanceID is longer than %d bytes", maxInstanceID)
+	}
+	if _, err := o.Late.MarshalText(); err != nil {
+		wrong.Addf("Late: %w", err)
+	}
+	if _, err := o.Unstamped.MarshalText(); err != nil {
+		wrong.Addf("Unstamped: %w", err)
+	}
+	if o.Unstamped == UnstampedB && o.B.IsZero() {
+		wrong.Addf("Unstamped is b, but there is no cluster b")
+	}
+	for _, option := range []struct {
+		name     string
+		negative bool
+	}{
+		{"GapTimeout", o.GapTimeout < 0}, {"MaxBatch", o.MaxBatch < 0},
+		{"Concurrency", o.Concurrency < 0}, {"CommitInterval", o.CommitInterval < 0},
+	} {
+		if option.negative {
+			wrong.Addf("%s is negative", option.name)
+		}
+	}
+	return wrong.Wrap(ErrOptions)
+}

@@ -1,0 +1,196 @@
+package merge
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/checkpoint"
+	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/lanes"
+	"github.com/dualkafka/dualkafka/internal/wake"
+)
+
+const (
+	// bufferBudget is shared out among the partitions, once for what each cluster has fetched and once for what it
+	// has held. No share is less than leastShare.
+	bufferBudget = 32 << 20
+	leastShare   = 256 << 10
+	// holdPrecision is how often a hold's deadline is looked at.
+	holdPrecision = 20 * time.Millisecond
+	// refetchTime is how long a lane that was held back may take to show records again.
+	refetchTime = time.Second
+)
+
+// A partition connects the merge of one partition to the sources and the handler.
+type partition struct {
+	c       *Consumer
+	id      client.Partition
+	share   int
+	created lanes.Time
+	added   bool
+	wake    wake.Signal
+	ended   atomic.Bool // for UntilEnd
+
+	mu     sync.Mutex
+	core   *core // nil until the checkpoints have been read
+	batch  *Batch
+	sides  [2]side
+	resume checkpoint.Resumption // the lanes' identities and the version are current; the rest is in core
+	began  checkpoint.Version
+	past   lanes.Counts // of the cores before this one
+	sealed sealed
+}
+
+// A side is the partition's dealings with one cluster.
+type side struct {
+	// session is that of the source's view when the commit was last read. A commit is not overwritten unread.
+	session uint64
+	visit   *visit // read, and not yet acted on
+	// committed is the counter of the last checkpoint that the cluster took.
+	committed uint64
+
+	placed  bool
+	feed    uint64 // raised whenever the fetching starts anew, so that earlier fetches are ignored
+	fetched int64  // the offset after the last record pushed
+	end     int64  // the lane's end, as last heard
+	stopAt  int64  // the lane's end when it was placed
+	paused  bool
+	resumed lanes.Time
+	lostAt  lanes.Time // 0 while the lane can be read
+}
+
+func newPartition(c *Consumer, id client.Partition, among int) *partition {
+	return &partition{c: c, id: id, share: max(bufferBudget/among, leastShare), created: c.clock.Now(), wake: wake.New()}
+}
+
+// next returns a batch, or else a channel that says when to ask again even without a wake.
+func (p *partition) next() (*Batch, <-chan time.Time) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	now := p.c.clock.Now()
+	if err := p.reconcile(now); err != nil {
+		p.c.fail(fmt.Errorf("topic %q, partition %d: %w", p.id.Topic, p.id.Number, err))
+		return nil, nil
+	}
+	ending := p.c.opts.UntilEnd && p.atEnds()
+	if p.core == nil {
+		return nil, time.After(time.Second)
+	}
+	for _, s := range p.c.sources {
+		p.core.SetHealth(int(s.name), p.health(s, now))
+	}
+	if ending {
+		p.core.Flush()
+	}
+	deliveries, gaps := p.core.Next(p.c.opts.MaxBatch, now)
+	p.refill(now)
+	p.batch = nil
+	switch stopped := p.core.Stopped(); {
+	case len(deliveries) > 0:
+		p.batch = newBatch(p.id, deliveries, gaps)
+		return p.batch, nil
+	case stopped != nil:
+		p.c.fail(fmt.Errorf("%w: cluster %s, topic %q, partition %d, offset %d",
+			ErrUnstamped, cluster.Name(stopped.Lane), p.id.Topic, p.id.Number, stopped.Offset))
+	case p.core.Holding():
+		return nil, time.After(holdPrecision)
+	case ending:
+		p.ended.Store(true)
+		p.c.changed.Ring()
+	case !p.sides[0].placed || !p.sides[len(p.c.sources)-1].placed:
+		return nil, time.After(time.Second) // it may have to be given up on
+	}
+	return nil, nil
+}
+
+func (p *partition) health(s *source, now lanes.Time) lanes.Health {
+	side := &p.sides[s.name]
+	return lanes.Health{
+		Lost:      side.lostAt != 0,
+		LostAt:    side.lostAt,
+		Throttled: side.paused || now-max(side.resumed, s.throttledAt()) < refetchTime,
+	}
+}
+
+// atEnds reports whether every lane that can be read has been fetched to where it ended at the start. If none can,
+// it fails the consumer.
+func (p *partition) atEnds() bool {
+	some := false
+	for _, side := range p.sides[:len(p.c.sources)] {
+		if side.placed && side.fetched >= side.stopAt {
+			some = true
+		} else if side.lostAt == 0 {
+			return false
+		}
+	}
+	if !some {
+		p.c.fail(p.c.unreachable(p.id))
+	}
+	return some
+}
+
+// push takes records that a source has fetched, and reports whether the lane is still within its share. end is the
+// lane's end if known, or negative; atEnd says that nothing lies between the records and it.
+func (p *partition) push(c cluster.Name, feed uint64, records []fetched, end int64, atEnd bool) (within bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	side := &p.sides[c]
+	if side.feed != feed {
+		return true
+	}
+	side.end = max(end, 0)
+	if n := len(records); n > 0 {
+		side.fetched = records[n-1].Offset + 1
+	}
+	if atEnd {
+		side.fetched = end
+		side.stopAt = min(side.stopAt, end)
+	} else if side.fetched != end {
+		end = -1
+	}
+	if p.c.opts.UntilEnd && side.fetched > side.stopAt {
+		for len(records) > 0 && records[len(records)-1].Offset >= side.stopAt {
+			records = records[:len(records)-1]
+		}
+		end = side.stopAt
+	}
+	p.core.Push(int(c), records, end)
+	p.wake.Ring()
+	return p.core.Buffered(int(c)) <= p.share
+}
+
+// pauseIfOver reports whether the lane is within its share. If it is not and pause is set, its fetching stops until
+// half is read.
+func (p *partition) pauseIfOver(s *source, pause bool) (within bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	within = p.core.Buffered(int(s.name)) <= p.share
+	if side := &p.sides[s.name]; !within && pause {
+		side.paused = true
+		side.feed++
+		s.fetcher.order(p, side.feed, stopFetching)
+	}
+	return within
+}
+
+// refill lets the sources fetch what there is now room for.
+func (p *partition) refill(now lanes.Time) {
+	for _, s := range p.c.sources {
+		s.fetcher.room.Ring()
+		if side := &p.sides[s.name]; side.paused && p.core.Buffered(int(s.name)) <= p.share/2 {
+			side.resumed = now
+			p.fetch(s)
+		}
+	}
+}
+
+// fetch has a source fetch the lane from where it has got to.
+func (p *partition) fetch(s *source) {
+	side := &p.sides[s.name]
+	side.paused = false
+	side.feed++
+	s.fetcher.order(p, side.feed, side.fetched)
+}

@@ -1,0 +1,60 @@
+package merge
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/lanes"
+	"github.com/dualkafka/dualkafka/sequencer/stamp"
+)
+
+type (
+	core     = lanes.Partition[*kafka.Message]
+	fetched  = lanes.Record[*kafka.Message]
+	delivery = lanes.Delivery[*kafka.Message]
+)
+
+// headerOverhead is what a header costs in memory beyond its bytes.
+const headerOverhead = 48
+
+// inspect reads what the merge needs of a message. A header that does not parse leaves it unstamped.
+func inspect(m *kafka.Message) fetched {
+	r := fetched{Offset: int64(m.TopicPartition.Offset), Size: len(m.Key) + len(m.Value), Payload: m}
+	for _, h := range m.Headers {
+		r.Size += headerOverhead + len(h.Key) + len(h.Value)
+		if h.Key == stamp.Header {
+			r.Stamp, _ = stamp.Parse(h.Value)
+			r.Repaired = bytes.Contains(h.Value, []byte(":r="))
+		}
+	}
+	return r
+}
+
+func newBatch(id client.Partition, deliveries []delivery, gaps []lanes.Gap) *Batch {
+	b := &Batch{Topic: id.Topic, Partition: id.Number, Records: make([]Record, len(deliveries))}
+	for i := range deliveries {
+		d := &deliveries[i]
+		m := d.Payload
+		if !d.Stamp.IsZero() {
+			m.Headers = slices.DeleteFunc(m.Headers, func(h kafka.Header) bool { return h.Key == stamp.Header })
+		}
+		if len(m.Headers) == 0 {
+			m.Headers = nil
+		}
+		b.Records[i] = Record{
+			Topic: id.Topic, Partition: id.Number, Key: m.Key, Value: m.Value, Headers: m.Headers, Timestamp: m.Timestamp,
+			Stamp: d.Stamp, Late: d.Late, Cluster: cluster.Name(d.Lane), Offset: d.Offset,
+		}
+	}
+	for _, g := range gaps {
+		at := func(seq uint64) stamp.Stamp {
+			return stamp.Stamp{Producer: g.Producer, Epoch: g.Epoch, Run: g.Run, Seq: seq}
+		}
+		b.Gaps = append(b.Gaps, Gap{id.Topic, id.Number, at(g.First), at(g.Last)})
+	}
+	return b
+}

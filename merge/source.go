@@ -1,0 +1,216 @@
+package merge
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/checkpoint"
+	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/lanes"
+	"github.com/dualkafka/dualkafka/internal/wake"
+)
+
+// A cluster is surveyed more often while it, or one of its topics, is missing.
+const (
+	calmSurveyInterval   = time.Second
+	urgentSurveyInterval = 250 * time.Millisecond
+)
+
+// noGroup is the name that librdkafka gets when there is no group. Nothing is committed under it.
+const noGroup = "dualkafka-no-group"
+
+// A source is the consumer's side of one cluster.
+type source struct {
+	c       *Consumer
+	name    cluster.Name
+	log     *slog.Logger
+	group   *client.Group
+	fetcher *fetcher
+
+	resurvey, revisit, commitNow wake.Signal
+	surveyed                     chan struct{} // closed after the first survey, whatever its result
+
+	latest    atomic.Pointer[view]
+	visitErr  atomic.Pointer[error]
+	commitErr atomic.Pointer[error]
+}
+
+// A view is what a source knows of its cluster. It is never changed.
+type view struct {
+	client.Survey // the last that succeeded
+	topicIDs      map[string]string
+	err           error      // why the last one failed
+	since         lanes.Time // when the survey began that found the cluster's present state
+	// session rises whenever the cluster comes back or is found changed: its commits must then be read again.
+	session uint64
+}
+
+func (v *view) connecting() bool { return v.session == 0 && v.err == nil }
+func (v *view) reachable() bool  { return v.session > 0 && v.err == nil }
+
+func (v *view) serves(id client.Partition) bool {
+	topic := v.Topics[id.Topic]
+	return v.reachable() && id.Number < topic.Partitions && !slices.Contains(topic.Leaderless, id.Number)
+}
+
+func (v *view) identity(topic string) checkpoint.Identity {
+	return checkpoint.Identity{ClusterID: v.ClusterID, TopicID: v.topicIDs[topic]}
+}
+
+// why says what keeps the partition from being read.
+func (v *view) why(id client.Partition) error {
+	switch topic := v.Topics[id.Topic]; {
+	case v.err != nil:
+		return v.err
+	case topic.Err != nil:
+		return topic.Err
+	case id.Number >= topic.Partitions:
+		return fmt.Errorf("it has no partition %d", id.Number)
+	case !v.serves(id):
+		return fmt.Errorf("partition %d has no leader", id.Number)
+	default:
+		return errors.New("its offsets cannot be read")
+	}
+}
+
+func newSource(c *Consumer, name cluster.Name, cfg cluster.Config) (*source, error) {
+	s := &source{
+		c: c, name: name, log: c.opts.Logger.With("cluster", name),
+		resurvey: wake.New(), revisit: wake.New(), commitNow: wake.New(), surveyed: make(chan struct{}),
+	}
+	s.latest.Store(&view{})
+	target, group := client.Target{Config: cfg, Log: s.log, OnDown: s.resurvey.Ring}, c.opts.Group
+	if group == "" {
+		group = noGroup
+	}
+	var err error
+	if s.group, err = client.NewGroup(target, group); err != nil {
+		return nil, err
+	}
+	s.fetcher, err = newFetcher(s, func() (*client.Reader, error) { return client.NewReader(target, group) })
+	if err != nil {
+		s.group.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func (s *source) view() *view { return s.latest.Load() }
+
+func (s *source) throttledAt() lanes.Time { return lanes.Time(s.fetcher.throttledAt.Load()) }
+
+func (s *source) run(ctx context.Context) {
+	var tasks sync.WaitGroup
+	tasks.Go(func() { s.surveyUntil(ctx) })
+	tasks.Go(func() { s.visitUntil(ctx) })
+	tasks.Go(func() { s.fetcher.run(ctx) })
+	if s.c.opts.Group != "" {
+		tasks.Go(func() { s.commitUntil(ctx) })
+	}
+	<-ctx.Done()
+	s.group.Close()
+	tasks.Wait()
+}
+
+func (s *source) surveyUntil(ctx context.Context) {
+	surveyed := sync.OnceFunc(func() { close(s.surveyed) })
+	for {
+		next := s.survey()
+		if ctx.Err() != nil {
+			return
+		}
+		s.publish(next)
+		surveyed()
+		interval := calmSurveyInterval
+		if next.err != nil || len(next.topicIDs) < len(s.c.opts.Topics) {
+			interval = urgentSurveyInterval
+		}
+		if !s.resurvey.Wait(ctx, interval) {
+			return
+		}
+	}
+}
+
+func (s *source) survey() *view {
+	old, began := s.view(), s.c.clock.Now()
+	next := *old
+	survey, err := s.group.Survey(s.c.opts.Topics)
+	var ids map[string]string
+	if err == nil {
+		ids, err = s.group.TopicIDs(slices.DeleteFunc(slices.Clone(s.c.opts.Topics), func(name string) bool { return survey.Topics[name].Err != nil }))
+	}
+	if next.err = err; err != nil {
+		if old.err == nil {
+			next.since = began
+		}
+		return &next
+	}
+	for name, topic := range survey.Topics {
+		if _, ok := ids[name]; !ok && topic.Err == nil {
+			survey.Topics[name] = client.Topic{Err: errors.New("it is being created or deleted")}
+		}
+	}
+	next.Survey, next.topicIDs, next.since = survey, ids, began
+	if !old.reachable() || old.ClusterID != next.ClusterID || !maps.Equal(old.topicIDs, ids) {
+		next.session++
+	}
+	return &next
+}
+
+func (s *source) publish(next *view) {
+	old := s.latest.Swap(next)
+	s.logChanges(old, next)
+	for _, other := range s.c.sources {
+		if other != s && next.reachable() && other.view().reachable() && other.view().ClusterID == next.ClusterID {
+			s.c.fail(fmt.Errorf("%w: both have the id %s", cluster.ErrSame, next.ClusterID))
+		}
+	}
+	for name, id := range old.topicIDs {
+		if next.topicIDs[name] != id || next.ClusterID != old.ClusterID {
+			s.fetcher.stale.Store(true)
+		}
+	}
+	s.c.changed.Ring()
+	for _, p := range s.c.served() {
+		p.wake.RingIf(old.connecting() || old.serves(p.id) != next.serves(p.id))
+	}
+}
+
+func (s *source) logChanges(old, next *view) {
+	switch {
+	case next.err != nil && old.err == nil:
+		s.log.Warn("cluster is down", "error", next.err)
+	case next.err != nil:
+	case old.ClusterID != "" && old.ClusterID != next.ClusterID:
+		s.log.Warn("the cluster was replaced; reading it from the start", "id", next.ClusterID, "old_id", old.ClusterID)
+	case old.err != nil:
+		s.log.Info("cluster is back")
+	}
+	for _, name := range s.c.opts.Topics {
+		if err := next.Topics[name].Err; err != nil && old.Topics[name].Err == nil {
+			s.log.Warn("topic cannot be read", "topic", name, "error", err)
+		}
+	}
+}
+
+// note keeps the outcome of some recurring work, and logs when it begins to fail and when it works again.
+func (s *source) note(last *atomic.Pointer[error], what string, err error) {
+	if errors.Is(err, client.ErrClosed) {
+		return
+	}
+	was := last.Swap(&err)
+	switch failing := was != nil && *was != nil; {
+	case err != nil && !failing && s.view().reachable():
+		s.log.Warn("cannot "+what, "error", err)
+	case err == nil && failing:
+		s.log.Info("can " + what + " again")
+	}
+}

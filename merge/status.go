@@ -1,0 +1,102 @@
+package merge
+
+import (
+	"log/slog"
+	"sync/atomic"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/lanes"
+)
+
+// Status is a snapshot of a Consumer. Counts are of records since Open, unless they say otherwise.
+type Status struct {
+	// Clusters is indexed by cluster.Name.
+	Clusters []ClusterStatus
+	// Partitions are those being read, sorted by topic and number.
+	Partitions []PartitionStatus
+
+	// Delivered counts the records put in batches; Late and Unstamped count some of those.
+	Delivered, Late, Unstamped uint64
+	// Duplicates counts the copies dropped because their stamp had been seen. With both clusters healthy it keeps
+	// pace with Delivered.
+	Duplicates uint64
+	// LateDropped and UnstampedDropped count the records that the policies of those names dropped.
+	LateDropped, UnstampedDropped uint64
+	// Gaps counts the gaps reported.
+	Gaps uint64
+	// Forgotten counts the streams forgotten, and those left out of the latest checkpoints for lack of room. Their
+	// records may be repeated.
+	Forgotten uint64
+}
+
+// ClusterStatus is one cluster's part of a Status.
+type ClusterStatus struct {
+	Name cluster.Name
+	// ID is the cluster's own id, once it has been reached.
+	ID        string
+	Reachable bool
+	// Err says why it is not reachable, or why the group's checkpoints cannot be read from it or written to it.
+	Err error
+}
+
+// PartitionStatus is one partition's part of a Status.
+type PartitionStatus struct {
+	Topic     string
+	Partition int32
+	// Lag is, for each cluster, the offsets between what has been merged and the end as last heard.
+	Lag []int64
+	// Held counts the records that wait for an earlier one.
+	Held int
+	// OpenGaps counts the gaps whose records would still be delivered, late.
+	OpenGaps int
+}
+
+// Status returns a snapshot. It waits for no cluster and no handler, and works after Run has returned.
+func (c *Consumer) Status() Status {
+	var s Status
+	for _, source := range c.sources {
+		view := source.view()
+		s.Clusters = append(s.Clusters, ClusterStatus{source.name, view.ClusterID, view.reachable(), source.problem()})
+	}
+	var n lanes.Counts
+	for _, p := range c.served() {
+		if status, counts, started := p.status(); started {
+			s.Partitions, n = append(s.Partitions, status), n.Plus(counts)
+		}
+	}
+	s.Delivered, s.Late, s.Unstamped, s.Duplicates = n.Delivered, n.Late, n.Unstamped, n.Duplicates
+	s.LateDropped, s.UnstampedDropped, s.Gaps, s.Forgotten = n.LateDropped, n.UnstampedDropped, n.Gaps, n.Forgotten
+	return s
+}
+
+func (s *source) problem() error {
+	if err := s.view().err; err != nil {
+		return err
+	}
+	for _, last := range []*atomic.Pointer[error]{&s.visitErr, &s.commitErr} {
+		if err := last.Load(); err != nil && *err != nil {
+			return *err
+		}
+	}
+	return nil
+}
+
+func (p *partition) status() (s PartitionStatus, counts lanes.Counts, started bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.core == nil {
+		return s, counts, false
+	}
+	s = PartitionStatus{Topic: p.id.Topic, Partition: p.id.Number, Lag: make([]int64, len(p.c.sources))}
+	s.Held, s.OpenGaps = p.core.Backlog()
+	for c := range s.Lag {
+		s.Lag[c] = max(p.sides[c].end-p.core.Offset(c), 0)
+	}
+	counts = p.past.Plus(p.core.Counts())
+	counts.Forgotten += uint64(p.sealed.forgotten)
+	return s, counts, true
+}
+
+func (p *partition) log() *slog.Logger {
+	return p.c.opts.Logger.With("topic", p.id.Topic, "partition", p.id.Number)
+}
