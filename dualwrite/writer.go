@@ -18,9 +18,6 @@ import (
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
-// openWait is how long Open waits for a silent cluster, in order to tell whether a and b are the same.
-const openWait = 2 * time.Second
-
 // A Writer sends records to one or two clusters. It is safe for concurrent use.
 //
 // It is a thin shell around the outbox, which makes the decisions. Each kind of slow work has a goroutine of its
@@ -54,7 +51,7 @@ type Writer struct {
 
 // Open locks the directory, raises the epoch, and starts to send any backlog that an earlier run left.
 //
-// It waits up to two seconds for the clusters to say who they are, and fails with cluster.ErrSame if they are one.
+// It waits a moment (2.5 s at most) for the clusters to say who they are, and fails with cluster.ErrSame if they are one.
 // A cluster that cannot be reached is not an error, even if neither can.
 func Open(opts Options) (*Writer, error) {
 	opts = opts.withDefaults()
@@ -146,14 +143,7 @@ func (w *Writer) start() {
 }
 
 func (w *Writer) awaitIdentities() error {
-	timeout, cancel := context.WithTimeout(context.Background(), openWait)
-	defer cancel()
-	for _, l := range w.links {
-		select {
-		case <-l.surveyed:
-		case <-timeout.Done():
-		}
-	}
+	client.AwaitFirstSurveys(w.links[0].surveyed, w.links[len(w.links)-1].surveyed)
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, l := range w.links {

@@ -17,13 +17,9 @@ import (
 	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
-const (
-	// openWait is how long Open waits for a silent cluster, in order to tell whether a and b are the same.
-	openWait = 2 * time.Second
-	// closeWait is how long the clients get to be destroyed. One whose cluster is gone can take much longer; by then
-	// nothing depends on it, so it is left to end by itself.
-	closeWait = time.Second
-)
+// closeWait is how long the clients get to be destroyed. One whose cluster is gone can take much longer; by then
+// nothing depends on it, so it is left to end by itself.
+const closeWait = time.Second
 
 // A Consumer merges two clusters. It is a thin shell around one state machine per partition, which makes the
 // decisions. Each cluster has a source that fetches, surveys and commits on goroutines of its own, so that one that
@@ -49,7 +45,7 @@ type Consumer struct {
 	partitions map[client.Partition]*partition
 }
 
-// Open checks the options and connects. It waits up to two seconds for the clusters to say who they are, and fails
+// Open checks the options and connects. It waits a moment (2.5 s at most) for the clusters to say who they are, and fails
 // with cluster.ErrSame if they are one. A cluster that cannot be reached is not an error, even if neither can.
 //
 // Call Run, or else Close.
@@ -71,14 +67,7 @@ func Open(opts Options) (*Consumer, error) {
 		c.Close()
 		return nil, err
 	}
-	timeout, cancel := context.WithTimeout(c.life, openWait)
-	defer cancel()
-	for _, s := range c.sources {
-		select {
-		case <-s.surveyed:
-		case <-timeout.Done():
-		}
-	}
+	client.AwaitFirstSurveys(c.sources[0].surveyed, c.sources[len(c.sources)-1].surveyed)
 	if err := context.Cause(c.life); err != nil {
 		c.Close()
 		return nil, err

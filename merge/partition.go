@@ -34,14 +34,15 @@ type partition struct {
 	wake    wake.Signal
 	ended   atomic.Bool // for UntilEnd
 
-	mu     sync.Mutex
-	core   *core // nil until the checkpoints have been read
-	batch  *Batch
-	sides  [2]side
-	resume checkpoint.Resumption // the lanes' identities and the version are current; the rest is in core
-	began  checkpoint.Version
-	past   lanes.Counts // of the cores before this one
-	sealed sealed
+	mu      sync.Mutex
+	core    *core // nil until the checkpoints have been read
+	started lanes.Time
+	batch   *Batch
+	sides   [2]side
+	resume  checkpoint.Resumption // the lanes' identities and the version are current; the rest is in core
+	began   checkpoint.Version
+	past    lanes.Counts // of the cores before this one
+	sealed  sealed
 }
 
 // A side is the partition's dealings with one cluster.

@@ -14,7 +14,8 @@ const (
 	// visitPatience is how long a partition waits at its start for a cluster that answers surveys but not for its
 	// commit, as while its coordinator loads. Going on without it may repeat what only its checkpoint covers.
 	visitPatience = 15 * time.Second
-	// quietStart is how long after a start from a time or from the end the missing heads of streams go unreported.
+	// quietStart is how long a consumer without a checkpoint counts as having just started, so that the missing
+	// heads of streams go unreported.
 	quietStart = time.Minute
 )
 
@@ -38,7 +39,8 @@ func (p *partition) reconcile(now lanes.Time) error {
 		return nil
 	case p.core != nil:
 		return p.rejoin(now)
-	case waiting:
+	case waiting && (p.c.opts.Group != "" || p.c.opts.From.latest):
+		// The silent cluster may have the newer checkpoint; and its end must be taken before records are missed.
 		return nil
 	default:
 		return p.start(now)
@@ -56,6 +58,7 @@ func (p *partition) start(now lanes.Time) (err error) {
 		return err
 	}
 	from := p.from()
+	p.started = now
 	if !p.resume.Found {
 		if p.resume.Since = from.since; from.latest {
 			p.resume.Since = p.created.Milliseconds()
@@ -67,7 +70,7 @@ func (p *partition) start(now lanes.Time) (err error) {
 			if !p.resume.Found && from.latest {
 				v.since, v.atSince = p.resume.Since, v.end
 			}
-			p.place(s, v, !p.resume.Found)
+			p.place(s, v, now)
 		}
 	}
 	return nil
@@ -134,7 +137,7 @@ func (p *partition) rejoin(now lanes.Time) error {
 			side.session, side.visit, side.committed = v.session, nil, 0
 			continue
 		}
-		p.place(s, v, false)
+		p.place(s, v, now)
 	}
 	return nil
 }
@@ -145,7 +148,7 @@ func (p *partition) revisit(s *source) {
 }
 
 // place starts a lane at its checkpoint, or where a new group would.
-func (p *partition) place(s *source, v *visit, fresh bool) {
+func (p *partition) place(s *source, v *visit, now lanes.Time) {
 	side, lane := &p.sides[s.name], &p.resume.Lanes[s.name]
 	if oddity := p.resume.Oddities[s.name]; errors.Is(oddity, checkpoint.ErrForeign) {
 		p.log().Info("resuming at an offset that has no checkpoint", "cluster", s.name, "offset", v.Offset)
@@ -168,7 +171,7 @@ func (p *partition) place(s *source, v *visit, fresh bool) {
 		lane.Offset = v.start
 	}
 	var quietBelow int64
-	if fresh {
+	if !p.resume.Found && now-p.started < quietStart {
 		quietBelow = v.end
 	}
 	p.core.Place(int(s.name), lane.Position, quietBelow)

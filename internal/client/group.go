@@ -3,12 +3,17 @@ package client
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
 
 // A Group is a consumer's way to one cluster for all but records: its commits, and the bounds of its partitions.
-type Group struct{ consumer }
+type Group struct {
+	consumer
+	// A denied group shows only as an event. The requests that wait for its coordinator merely time out.
+	denied atomic.Pointer[kafka.Error]
+}
 
 // NewGroup creates a Group.
 func NewGroup(target Target, name string) (*Group, error) {
@@ -17,10 +22,19 @@ func NewGroup(target Target, name string) (*Group, error) {
 		return nil, err
 	}
 	g.tasks.Go(func() {
-		for g.call(func() error { g.serve(g.client.Poll(100)); return nil }) == nil {
+		for g.call(g.poll) == nil {
 		}
 	})
 	return g, nil
+}
+
+func (g *Group) poll() error {
+	event := g.client.Poll(100)
+	if err, ok := event.(kafka.Error); ok && err.Code() == kafka.ErrGroupAuthorizationFailed {
+		g.denied.Store(&err)
+	}
+	g.serve(event)
+	return nil
 }
 
 // A Commit is a partition's committed offset, negative if there is none, and its metadata.
@@ -36,7 +50,9 @@ func (g *Group) Committed(partitions []Partition) (map[Partition]Commit, error) 
 		list = append(list, p.at(0))
 	}
 	err := g.call(func() (err error) { list, err = g.client.Committed(list, int(slowTimeout.Milliseconds())); return err })
-	if err != nil {
+	if denied := g.denied.Swap(nil); err != nil && denied != nil {
+		return nil, *denied
+	} else if err != nil {
 		return nil, err
 	}
 	commits := map[Partition]Commit{}

@@ -89,3 +89,21 @@ func (h *handle) metadata(topic *string) (m *kafka.Metadata, err error) {
 	}
 	return nil, fmt.Errorf("no broker answers: %w", err)
 }
+
+// AwaitFirstSurveys waits, briefly, until it can be told whether two clusters are the same. Each channel is closed
+// after a cluster's first survey. One cluster under two names would answer both at about the same time, so a silent
+// cluster is not waited for long after the other.
+func AwaitFirstSurveys(a, b <-chan struct{}) {
+	const firstWait, secondWait = 2 * time.Second, 500 * time.Millisecond
+	select {
+	case <-a:
+		a = b
+	case <-b:
+	case <-time.After(firstWait):
+		return
+	}
+	select {
+	case <-a:
+	case <-time.After(secondWait):
+	}
+}

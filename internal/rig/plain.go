@@ -11,7 +11,7 @@ import (
 func Read(t testing.TB, addr, topic string) (messages []*kafka.Message) {
 	t.Helper()
 	consumer, err := kafka.NewConsumer(&kafka.ConfigMap{
-		"bootstrap.servers": addr, "group.id": "rig", "enable.auto.commit": false,
+		"bootstrap.servers": addr, "group.id": "rig", "log_level": 0, "enable.auto.commit": false,
 		"enable.partition.eof": true, "fetch.wait.max.ms": 10, "fetch.queue.backoff.ms": 10,
 	})
 	Must(t, err)
@@ -41,7 +41,7 @@ func Read(t testing.TB, addr, topic string) (messages []*kafka.Message) {
 // Write sends messages with a plain producer, and returns them as delivered.
 func Write(t testing.TB, addr string, properties kafka.ConfigMap, messages ...*kafka.Message) (delivered []*kafka.Message) {
 	t.Helper()
-	config := kafka.ConfigMap{"bootstrap.servers": addr, "max.in.flight": 1, "go.produce.channel.size": 0, "go.events.channel.size": 100}
+	config := kafka.ConfigMap{"bootstrap.servers": addr, "log_level": 0, "max.in.flight": 1, "go.produce.channel.size": 0, "go.events.channel.size": 100}
 	for key, value := range properties {
 		config[key] = value
 	}
