@@ -102,3 +102,12 @@ func (b *broker) kill() error {
 	}
 	return b.process.kill()
 }
+
+// close ends the broker for good. A nil one has nothing to end.
+func (b *broker) close() error {
+	if b == nil {
+		return nil
+	}
+	defer b.ports.release()
+	return b.kill()
+}

@@ -26,11 +26,13 @@ const (
 // Cluster is one service of the compose file. Its methods are safe from several
 // goroutines, and one that asks for the state that it is already in does nothing.
 type Cluster struct {
-	name string
-	addr string
+	name    string
+	addr    string
+	service service
 
 	mu     sync.Mutex
 	broker *broker
+	second *broker // nil until StartSecondBroker
 	frozen bool
 	closed bool
 }
@@ -41,7 +43,7 @@ func (c *Cluster) Name() string { return c.name }
 // Addr returns the bootstrap address, which never changes.
 func (c *Cluster) Addr() string { return c.addr }
 
-// LogTail returns the end of the broker's log.
+// LogTail returns the end of the first broker's log.
 func (c *Cluster) LogTail() string { return logTail(c.broker.logPath()) }
 
 // State returns the cluster's state. It waits for a start that is under way.
@@ -75,7 +77,7 @@ func (c *Cluster) Restart() error {
 		if c.frozen {
 			return errors.New("it is frozen; thaw or kill it first")
 		}
-		return c.awaitReady()
+		return c.awaitProbe(c.broker, probeLeaders)
 	})
 }
 
@@ -109,8 +111,7 @@ func (c *Cluster) setFrozen(action string, frozen bool, signal func(*process) er
 func (c *Cluster) close() error {
 	return c.change("close", func() error {
 		c.closed = true
-		defer c.broker.ports.release()
-		return c.broker.kill()
+		return errors.Join(c.second.close(), c.broker.close())
 	})
 }
 
@@ -126,13 +127,14 @@ func (c *Cluster) change(action string, apply func() error) error {
 	return nil
 }
 
-func (c *Cluster) awaitReady() error {
+// awaitProbe waits until the probe passes, or the broker that it depends on ends.
+func (c *Cluster) awaitProbe(b *broker, probe func(*kafka.AdminClient) error) error {
 	return c.withAdmin(func(admin *kafka.AdminClient) error {
 		return await(readyTimeout, func() (bool, error) {
-			if !c.broker.alive() {
-				return true, fmt.Errorf("the broker ended (%v):\n%s", c.broker.process.command.ProcessState, c.LogTail())
+			if !b.alive() {
+				return true, fmt.Errorf("the broker ended (%v):\n%s", b.process.command.ProcessState, logTail(b.logPath()))
 			}
-			err := probeLeaders(admin)
+			err := probe(admin)
 			return err == nil, err
 		})
 	})

@@ -1,7 +1,10 @@
 package kafkatest
 
 import (
+	"errors"
 	"maps"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -78,5 +81,34 @@ func TestMistakesThatOnlyDockerWouldShowAreRefused(t *testing.T) {
 		spoil(&declared)
 		_, err := newService("kafka-a", declared)
 		wantError(t, err, want)
+	}
+}
+
+func TestSecondBrokerSharesOnlyTheControllerAndTheSettings(t *testing.T) {
+	services, err := readServices()
+	must(t, err)
+	for name, s := range services {
+		first, err := newBroker(s, "", t.TempDir())
+		must(t, err)
+		second, err := newSecondBroker(s, first)
+		must(t, err)
+
+		var differ []string
+		for key, value := range first.environment {
+			if second.environment[key] != value {
+				differ = append(differ, key)
+			}
+		}
+		slices.Sort(differ)
+		if want := []string{advertisedListeners, listeners, logDirs, nodeID, processRoles}; !slices.Equal(differ, want) {
+			t.Errorf("%s: the brokers differ in %v, want %v", name, differ, want)
+		}
+		if got := second.environment[listeners]; strings.Contains(got, s.environment[controllerListener]) {
+			t.Errorf("%s: the second broker listens as a controller: %s", name, got)
+		}
+		if got := first.environment[nodeID]; got != strconv.Itoa(int(FirstBroker)) {
+			t.Errorf("%s: the first broker's id is %s", name, got)
+		}
+		must(t, errors.Join(first.close(), second.close()))
 	}
 }

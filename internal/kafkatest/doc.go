@@ -16,6 +16,9 @@
 // printed if it failed. On Linux they also die with the test binary, however it
 // ends.
 //
+// A cluster can be given a second broker, so that some of its partitions fail
+// while the rest are served: see [Cluster.StartSecondBroker] and [Cluster.Place].
+//
 // A stand-in for docker can apply compose commands to a [Project] from any
 // goroutine:
 //

@@ -17,6 +17,8 @@ type Options struct {
 	// KAFKA_MESSAGE_MAX_BYTES sets message.max.bytes. KAFKA_JVM_PERFORMANCE_OPTS
 	// replaces the flags that favour a quick start, as a benchmark should.
 	Environment map[string]string
+	// Authorize turns ACLs on, for [Cluster.Deny]. Whatever has no ACL is allowed.
+	Authorize bool
 }
 
 // Project is the two clusters of the compose file.
@@ -51,6 +53,9 @@ func New(t testing.TB, options Options) *Project {
 		if !found {
 			t.Fatalf("%s has no service %s", composeFileName, name)
 		}
+		if options.Authorize {
+			maps.Copy(s.environment, authorizerSettings)
+		}
 		maps.Copy(s.environment, options.Environment)
 		cluster, err := newCluster(s, t.TempDir())
 		if err != nil {
@@ -62,6 +67,9 @@ func New(t testing.TB, options Options) *Project {
 			}
 			if t.Failed() {
 				t.Logf("the log of %s ends:\n%s", name, cluster.LogTail())
+				if second := cluster.second; second != nil {
+					t.Logf("the log of its second broker ends:\n%s", logTail(second.logPath()))
+				}
 			}
 		})
 		return cluster
@@ -82,7 +90,7 @@ func newCluster(s service, dir string) (*Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cluster{name: s.name, addr: broker.ports[s.clientPort].Addr(), broker: broker}, nil
+	return &Cluster{name: s.name, addr: broker.ports[s.clientPort].Addr(), service: s, broker: broker}, nil
 }
 
 // Service returns the cluster with the given service name.

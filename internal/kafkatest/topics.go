@@ -10,15 +10,15 @@ import (
 )
 
 const (
-	createTimeout = time.Minute
-	probeMillis   = 1000
+	adminTimeout = time.Minute
+	probeMillis  = 1000
 )
 
 // CreateTopic creates a topic with the given settings, which may be nil, and
 // waits until each of its partitions is served.
 func (c *Cluster) CreateTopic(name string, partitions int, configs map[string]string) error {
 	err := c.withAdmin(func(admin *kafka.AdminClient) error {
-		ctx, cancel := context.WithTimeout(context.Background(), createTimeout)
+		ctx, cancel := context.WithTimeout(context.Background(), adminTimeout)
 		defer cancel()
 		results, err := admin.CreateTopics(ctx, []kafka.TopicSpecification{{Topic: name, NumPartitions: partitions, Config: configs}})
 		if err != nil {
@@ -27,7 +27,7 @@ func (c *Cluster) CreateTopic(name string, partitions int, configs map[string]st
 		if refusal := results[0].Error; refusal.Code() != kafka.ErrNoError {
 			return refusal
 		}
-		return await(createTimeout, func() (bool, error) {
+		return await(adminTimeout, func() (bool, error) {
 			err := probeTopic(ctx, admin, name, partitions)
 			return err == nil, err
 		})

@@ -1,0 +1,81 @@
+package kafkatest
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+var authorizerSettings = map[string]string{
+	"KAFKA_AUTHORIZER_CLASS_NAME":          "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+	"KAFKA_ALLOW_EVERYONE_IF_NO_ACL_FOUND": "true",
+}
+
+// Deny refuses everyone an operation on a topic that has no ACLs yet, and waits until a broker enforces that. It
+// needs [Options.Authorize].
+func (c *Cluster) Deny(topic string, operation kafka.ACLOperation) error {
+	// A topic's first ACL ends the default, so the other operations have to be allowed by name.
+	acls := kafka.ACLBindings{
+		topicACL(topic, kafka.ACLOperationAll, kafka.ACLPermissionTypeAllow),
+		topicACL(topic, operation, kafka.ACLPermissionTypeDeny),
+	}
+	return c.changeACLs(topic, len(acls), func(ctx context.Context, admin *kafka.AdminClient) error {
+		results, err := admin.CreateACLs(ctx, acls)
+		for _, result := range results {
+			if result.Error.Code() != kafka.ErrNoError {
+				return result.Error
+			}
+		}
+		return err
+	})
+}
+
+// Allow undoes Deny.
+func (c *Cluster) Allow(topic string) error {
+	return c.changeACLs(topic, 0, func(ctx context.Context, admin *kafka.AdminClient) error {
+		results, err := admin.DeleteACLs(ctx, kafka.ACLBindingFilters{anyACL(topic)})
+		if err == nil && results[0].Error.Code() != kafka.ErrNoError {
+			return results[0].Error
+		}
+		return err
+	})
+}
+
+// changeACLs applies a change, which the controller answers, and waits until a broker has the wanted number of ACLs.
+func (c *Cluster) changeACLs(topic string, want int, apply func(context.Context, *kafka.AdminClient) error) error {
+	err := c.withAdmin(func(admin *kafka.AdminClient) error {
+		ctx, cancel := context.WithTimeout(context.Background(), adminTimeout)
+		defer cancel()
+		if err := apply(ctx, admin); err != nil {
+			return err
+		}
+		return await(adminTimeout, func() (bool, error) {
+			result, err := admin.DescribeACLs(ctx, anyACL(topic))
+			switch {
+			case err != nil:
+				return true, err
+			case result.Error.Code() != kafka.ErrNoError:
+				return true, result.Error
+			case len(result.ACLBindings) != want:
+				return false, fmt.Errorf("it has %d, want %d", len(result.ACLBindings), want)
+			}
+			return true, nil
+		})
+	})
+	if err != nil {
+		return fmt.Errorf("change the ACLs of topic %q on %s: %w", topic, c.name, err)
+	}
+	return nil
+}
+
+func anyACL(topic string) kafka.ACLBindingFilter {
+	return topicACL(topic, kafka.ACLOperationAny, kafka.ACLPermissionTypeAny)
+}
+
+func topicACL(topic string, operation kafka.ACLOperation, permission kafka.ACLPermissionType) kafka.ACLBinding {
+	return kafka.ACLBinding{
+		Type: kafka.ResourceTopic, Name: topic, ResourcePatternType: kafka.ResourcePatternTypeLiteral,
+		Principal: "User:*", Host: "*", Operation: operation, PermissionType: permission,
+	}
+}
