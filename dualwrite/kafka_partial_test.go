@@ -24,11 +24,12 @@ import (
 func (r *trial) wantSpillsAlone(sick, sound []shard, words ...string) {
 	r.t.Helper()
 	const each = 1000
-	before := r.Status()
+	before, began := r.Status(), time.Now()
 	owed := int(before.Clusters[cluster.A].Backlog) + each*len(sick)
 	r.feed(each, slices.Concat(sick, sound)...)
 	r.flush()
 	r.awaitBacklog(owed, 0)
+	r.logRate("as the outage begins", each*len(sound), began)
 	r.await(fmt.Sprintf("a stalled by %q, with its backlog on disk", words), func(s dualwrite.Status) bool {
 		a := s.Clusters[cluster.A]
 		for _, word := range words {

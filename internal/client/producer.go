@@ -10,6 +10,10 @@ import (
 const (
 	eventBacklog = 4096
 	purgeTimeout = time.Second
+	// replicationWaitMillis bounds a leader's wait for its followers; the batch is then retried. A broker serves a
+	// connection's requests one at a time, so a partition that has lost a follower holds up the broker's others
+	// for that long, which by default is 30 s.
+	replicationWaitMillis = 5000
 )
 
 // A Report says how the delivery of a message with an Opaque of type *T ended.
@@ -39,7 +43,7 @@ type Producer[T any] struct {
 
 // NewProducer creates a producer. It connects in the background.
 func NewProducer[T any](target Target, opts ProducerOptions[T]) (*Producer[T], error) {
-	props := configure(target.Config, Producing, nil)
+	props := configure(target.Config, Producing, kafka.ConfigMap{"request.timeout.ms": replicationWaitMillis})
 	props["go.delivery.report.fields"] = "none"
 	props["go.events.channel.size"] = eventBacklog
 	props["go.produce.channel.size"] = 0
