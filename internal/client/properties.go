@@ -1,7 +1,6 @@
 package client
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -137,8 +136,9 @@ func tryProperty(key string, value kafka.ConfigValue) error {
 		p.Close()
 		return nil
 	}
-	if text := err.Error(); strings.Contains(text, key) && !strings.Contains(text, "enable.idempotence` is true") {
-		return errors.New(text)
+	// Complaints about a combination, ours or one that needs other properties too, start with a quoted name.
+	if !strings.HasPrefix(err.Error(), "`") {
+		return fmt.Errorf("%s: %w", key, err)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"sync/atomic"
 
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -50,6 +51,11 @@ func (f *fuse) create(op func() (vfs.File, error)) (vfs.File, error) {
 }
 
 func (f *fuse) Create(name string, c vfs.DiskWriteCategory) (vfs.File, error) {
+	if strings.HasPrefix(f.PathBase(name), "marker.") {
+		// A marker names the current manifest, and Pebble syncs the two names together. On a file system that
+		// does not keep them in order, a power loss could leave the marker alone.
+		_ = f.write(func() error { return syncDir(f.FS, f.PathDir(name)) })
+	}
 	return f.create(func() (vfs.File, error) { return f.FS.Create(name, c) })
 }
 

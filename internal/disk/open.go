@@ -13,6 +13,8 @@ import (
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
 // The store's own keys. Those of its user must not start with a zero byte.
@@ -35,8 +37,11 @@ type Options struct {
 
 // Open locks the directory and opens the store in it, creating both unless it is ReadOnly.
 func Open(opts Options) (*Store, error) {
-	s := &Store{opts: opts}
-	err := s.lockDir()
+	s := &Store{opts: opts, compactionFailed: wake.New()}
+	err := checkNotReplacing(opts.Dir)
+	if err == nil {
+		err = s.lockDir()
+	}
 	if err == nil {
 		if err = s.Reopen(); err != nil {
 			_ = s.lock.Close()
@@ -83,23 +88,26 @@ func isHeld(err error) bool {
 	return errors.Is(err, syscall.EAGAIN) || errors.Is(err, syscall.EACCES) || strings.Contains(err.Error(), "lock held")
 }
 
-// makeDir creates dir and its parents, private to their owner, and syncs each new name into its parent.
+// makeDir creates dir and its parents, private to their owner, and syncs each name into its parent: also one that
+// exists, since the attempt that created it may have failed before its sync.
 func makeDir(fsys vfs.FS, dir string) error {
-	info, err := fsys.Stat(dir)
-	if err == nil && !info.IsDir() {
-		return syscall.ENOTDIR
-	}
-	parent := fsys.PathDir(dir)
-	if !errors.Is(err, fs.ErrNotExist) || parent == dir {
-		return err
-	}
-	if err := makeDir(fsys, parent); err != nil {
-		return err
-	}
 	if err := fsys.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	file, err := fsys.OpenDir(parent)
+	for parent := fsys.PathDir(dir); parent != dir; dir, parent = parent, fsys.PathDir(parent) {
+		// A parent that we cannot read, or that is on a volume that cannot be synced, is none that we created.
+		switch err := syncDir(fsys, parent); {
+		case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EINVAL), errors.Is(err, syscall.EROFS), errors.Is(err, errors.ErrUnsupported):
+			return nil
+		case err != nil:
+			return err
+		}
+	}
+	return nil
+}
+
+func syncDir(fsys vfs.FS, dir string) error {
+	file, err := fsys.OpenDir(dir)
 	if err != nil {
 		return err
 	}
@@ -118,7 +126,7 @@ func (s *Store) Reopen() error {
 		err = blown // whatever Pebble said follows from this
 	}
 	if err != nil {
-		s.fuse.blow(classify(err))
+		s.fuse.blow(s.classify(err))
 		s.closePebble()
 	}
 	return s.fuse.err()
@@ -126,6 +134,9 @@ func (s *Store) Reopen() error {
 
 func (s *Store) openPebble() error {
 	witnessed, err := readWitness(s.fuse, s.opts.Dir)
+	if err == nil {
+		err = s.checkOutline(witnessed)
+	}
 	if err != nil {
 		return err
 	}
@@ -176,6 +187,9 @@ func (s *Store) check(witnessed uint64) error {
 		return fmt.Errorf("%w: only %d of %d synced commits can be read from its log (%s)",
 			ErrDamaged, s.commits, witnessed, strings.Join(s.logNames(), ", "))
 	}
+	if format == nil && s.commits > 0 {
+		return fmt.Errorf("%w: its MANIFEST is cut short, and lists none of its tables", ErrDamaged)
+	}
 	return nil
 }
 
@@ -205,7 +219,10 @@ func (s *Store) pebbleOptions(readOnly bool) *pebble.Options {
 			// The default ends the process. The read that met the damage fails by itself.
 			DataCorruption: func(pebble.DataCorruptionInfo) {},
 			// Pebble retries a failed compaction at once, for as long as it fails.
-			BackgroundError: func(error) { time.Sleep(50 * time.Millisecond) },
+			BackgroundError: func(error) {
+				s.compactionFailed.Ring()
+				time.Sleep(10 * time.Millisecond)
+			},
 		},
 		MemTableSize:        uint64(unit),
 		LBaseMaxBytes:       4 * unit,
@@ -217,6 +234,9 @@ func (s *Store) pebbleOptions(readOnly bool) *pebble.Options {
 		// Deleted entries give their space back only once the deletion is flushed.
 		FlushDelayDeleteRange: 5 * time.Second,
 	}
+	// The usual scheduler starts a goroutine that a failed Open never stops. All it does is to notice changes of the
+	// concurrency limit, which is fixed here.
+	opts.Experimental.CompactionScheduler = pebble.NewConcurrencyLimitSchedulerWithNoPeriodicGrantingForTest()
 	for level := range opts.TargetFileSizes {
 		opts.TargetFileSizes[level] = unit / 2
 	}

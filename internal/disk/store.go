@@ -7,10 +7,16 @@ import (
 	"errors"
 	"io"
 	"sync"
+	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"github.com/dualkafka/dualkafka/internal/wake"
 )
+
+// compactPatience bounds the wait for a compaction, which then goes on in the background.
+const compactPatience = 10 * time.Second
 
 // A Store is an open Pebble database. Any goroutine may read it, but only one at a time may change it.
 type Store struct {
@@ -18,6 +24,8 @@ type Store struct {
 	fs      vfs.FS
 	lock    io.Closer
 	commits uint64
+
+	compactionFailed wake.Signal
 
 	mu      sync.RWMutex // held for writing only to replace the fields below
 	fuse    *fuse
@@ -48,7 +56,7 @@ func (s *Store) use(op func() error) error {
 	if blown := s.fuse.err(); blown != nil {
 		return blown
 	}
-	return classify(err)
+	return s.classify(err)
 }
 
 // Commit applies the changes atomically. If it returns nil they are synced; otherwise the store needs a Reopen.
@@ -106,6 +114,13 @@ func (s *Store) Scan(start, end []byte, visit func(key, value []byte) (more bool
 
 // Compact gives back the space of a deleted range.
 func (s *Store) Compact(ctx context.Context, start, end []byte) error {
+	// It would wait for good behind one of Pebble's own compactions that keeps failing.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	go func() {
+		defer cancel()
+		s.compactionFailed.Wait(ctx, compactPatience)
+	}()
 	return s.use(func() error { return s.db.Compact(ctx, start, end, false) })
 }
 

@@ -45,7 +45,7 @@ type DeadLetter struct {
 	Entry     Entry
 	// Codes are the clusters' error codes.
 	Codes [2]int
-	// Acknowledged says that the entry had its receipt before it was refused.
+	// Acknowledged says that the entry had its receipt before it was refused, or is from an earlier run.
 	Acknowledged bool
 }
 

@@ -1,0 +1,137 @@
+package checkpoint_test
+
+import (
+	"errors"
+	"math/rand/v2"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/dualkafka/dualkafka/internal/checkpoint"
+	"github.com/dualkafka/dualkafka/sequencer/stamp"
+)
+
+var sample = checkpoint.Checkpoint{
+	Version: checkpoint.Version{Generation: 3, Counter: 900, Owner: "billing-0/AB12"},
+	Since:   1798156800000,
+	Lanes: [2]checkpoint.Lane{
+		{Identity: checkpoint.Identity{ClusterID: "A", TopicID: "t"}, Position: checkpoint.Position{Offset: 10, Read: 12}},
+	},
+	Streams: []checkpoint.Stream{
+		{StreamID: checkpoint.StreamID{Producer: 0x9f2c41d07ab3, Epoch: 7, Run: 0x5be0c6a1d944}, Mark: 1042, Gaps: checkpoint.Gaps{{First: 1, Last: 4}, {First: 9, Last: 9}}, Seen: 400 * time.Second},
+		{StreamID: checkpoint.StreamID{Producer: 1, Epoch: 1, Run: 2}, Mark: 5, Seen: 500 * time.Second, Settled: true},
+	},
+}
+
+// format1 is sample as it is stored in clusters. It must stay readable for good.
+const format1 = "dualkafka1:A4QHD2JpbGxpbmctMC9BQjEygKD906o0AkECdAoCAQEAAPQDAp8sQdB6s1vgxqHZRAeSCMgBAgEDBQAAAAAAAAEAAAAAAAIBBQEAcS212Q"
+
+func TestFormat1(t *testing.T) {
+	if got, _ := sample.Encode(checkpoint.MaxMetadata); got != format1 {
+		t.Errorf("encoded as %s", got)
+	}
+	if got, err := checkpoint.Decode(format1); err != nil || !reflect.DeepEqual(got, sample) {
+		t.Errorf("decoded as %+v, %v", got, err)
+	}
+}
+
+func TestWhatIsNoCheckpointIsNamed(t *testing.T) {
+	for text, want := range map[string]error{
+		"": checkpoint.ErrForeign, "host-7": checkpoint.ErrForeign, "dualkafka:x": checkpoint.ErrForeign,
+		"dualkafka2:": checkpoint.ErrNewer, "dualkafka1:": checkpoint.ErrDamaged, format1[:40]: checkpoint.ErrDamaged,
+		format1[:30] + "_" + format1[31:]: checkpoint.ErrDamaged, format1[:30] + "/" + format1[31:]: checkpoint.ErrDamaged,
+	} {
+		if _, err := checkpoint.Decode(text); !errors.Is(err, want) {
+			t.Errorf("%q: got %v, want %v", text, err, want)
+		}
+	}
+}
+
+func FuzzDecode(f *testing.F) {
+	f.Add(format1)
+	f.Fuzz(func(t *testing.T, text string) {
+		if c, err := checkpoint.Decode(text); err == nil {
+			again, _ := c.Encode(1 << 30)
+			if _, err := checkpoint.Decode(again); err != nil {
+				t.Fatal(err)
+			}
+		}
+	})
+}
+
+const seqs = 200
+
+func delivered(c checkpoint.Checkpoint) map[stamp.Stamp]bool {
+	set := map[stamp.Stamp]bool{}
+	for _, s := range c.Streams {
+		for seq := range s.Mark {
+			set[stamp.Stamp{Producer: s.Producer, Seq: seq + 1}] = true
+		}
+		for _, gap := range s.Gaps {
+			for seq := gap.First; seq <= gap.Last; seq++ {
+				delete(set, stamp.Stamp{Producer: s.Producer, Seq: seq})
+			}
+		}
+	}
+	return set
+}
+
+func randomCheckpoint(random *rand.Rand, streams int) checkpoint.Checkpoint {
+	c := checkpoint.Checkpoint{Lanes: sample.Lanes}
+	for producer := range streams {
+		s := checkpoint.Stream{StreamID: checkpoint.StreamID{Producer: stamp.ID(producer), Epoch: 1}, Mark: 2 + random.Uint64N(seqs)}
+		s.Gaps = checkpoint.Gaps{{First: 1, Last: s.Mark - 1}}
+		for range random.IntN(2 * seqs) {
+			s.Gaps.Fill(random.Uint64N(seqs))
+		}
+		c.Streams = append(c.Streams, s)
+	}
+	return c
+}
+
+func TestMakingItFitNeverClaimsARecord(t *testing.T) {
+	for seed := range uint64(40) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		whole := randomCheckpoint(random, 1+random.IntN(200))
+		text, forgotten := whole.Encode(checkpoint.MaxMetadata)
+		fitted, err := checkpoint.Decode(text)
+		if err != nil || len(text) > checkpoint.MaxMetadata || len(fitted.Streams)+forgotten != len(whole.Streams) {
+			t.Fatalf("seed %d: %d bytes, %d streams and %d forgotten, %v", seed, len(text), len(fitted.Streams), forgotten, err)
+		}
+		truth := delivered(whole)
+		for s := range delivered(fitted) {
+			if !truth[s] {
+				t.Fatalf("seed %d: %+v would be skipped", seed, s)
+			}
+		}
+	}
+}
+
+func TestRejoinKeepsWhatEitherDelivered(t *testing.T) {
+	for seed := range uint64(200) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		ours, theirs := randomCheckpoint(random, 3), randomCheckpoint(random, 2)
+		ours.Owner, theirs.Counter = "us", 9
+		want := delivered(ours)
+		for s := range delivered(theirs) {
+			want[s] = true
+		}
+		text, _ := theirs.Encode(checkpoint.MaxMetadata)
+		r := checkpoint.Resumption{Checkpoint: ours, Found: true}
+		news, err := r.Rejoin(0, checkpoint.Commit{Identity: ours.Lanes[0].Identity, Metadata: text}, checkpoint.Version{Counter: 5}, time.Now())
+		if !news || err != nil || r.Counter != 9 || !reflect.DeepEqual(delivered(r.Checkpoint), want) {
+			t.Fatalf("seed %d: news %v, %v, %+v", seed, news, err, r)
+		}
+	}
+}
+
+func TestAHigherGenerationBeatsAHigherCounter(t *testing.T) {
+	var commits [2]*checkpoint.Commit
+	for c, version := range []checkpoint.Version{{Generation: 1, Counter: 500}, {Generation: 2, Counter: 1}} {
+		text, _ := checkpoint.Checkpoint{Version: version}.Encode(checkpoint.MaxMetadata)
+		commits[c] = &checkpoint.Commit{Identity: checkpoint.Identity{ClusterID: "ab"[c : c+1]}, Metadata: text}
+	}
+	if r, err := checkpoint.Resume(commits, time.Now()); err != nil || r.Generation != 2 {
+		t.Fatalf("%+v, %v", r, err)
+	}
+}

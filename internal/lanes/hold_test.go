@@ -1,0 +1,136 @@
+package lanes_test
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/dualkafka/dualkafka/internal/checkpoint"
+	"github.com/dualkafka/dualkafka/internal/lanes"
+	"github.com/dualkafka/dualkafka/internal/scenario"
+)
+
+const a, b = 0, 1
+
+// A story drives the core by hand, to show when holds end.
+type story struct {
+	*stage
+	core *lanes.Partition[string]
+}
+
+func newStory(t *testing.T, adjust func(*lanes.Config)) story {
+	cfg := config()
+	if adjust != nil {
+		adjust(&cfg)
+	}
+	s := story{newStage(t, 0), lanes.New[string](cfg, nil, 0)}
+	s.core.Place(a, checkpoint.Position{}, 0)
+	s.core.Place(b, checkpoint.Position{}, 0)
+	return s
+}
+
+// show pushes records to a lane, which has more to come.
+func (s story) show(c int, words string) {
+	had := len(s.logs[c])
+	s.Append(c, scenario.Records(strings.Fields(words)))
+	s.core.Push(c, s.logs[c][had:], -1)
+}
+
+func (s story) want(at time.Duration, want string) {
+	s.t.Helper()
+	var words []string
+	batch, _ := s.core.Next(100, at)
+	for _, d := range batch {
+		words = append(words, word(d))
+	}
+	if got := strings.Join(words, " "); got != want {
+		s.t.Fatalf("at %v: got %q, want %q", at, got, want)
+	}
+}
+
+func TestAHoldDelaysOnlyItsWriterAndOnlyForTheTimeout(t *testing.T) {
+	s := newStory(t, nil)
+	s.show(a, "p1:1 p1:3 q1:1")
+	s.want(0, "p1:1 q1:1")
+	s.show(a, "p1:4 p1:6 q1:2")
+	s.want(gapTimeout-1, "q1:2")
+	s.want(gapTimeout, "p1:3 p1:4")
+	s.want(2*gapTimeout-2, "")
+	s.want(2*gapTimeout-1, "p1:6")
+}
+
+func TestAHoldEndsAtOnceWhenTheOtherLaneHasNothingToAdd(t *testing.T) {
+	s := newStory(t, nil)
+	s.show(a, "p1:1 p1:3 q1:2")
+	s.want(0, "p1:1")
+	s.show(b, "p1:3")
+	s.want(0, "p1:3")
+	s.show(b, "q2:1")
+	s.want(0, "q1:2")
+}
+
+func TestTheTimeoutRunsFromTheLossOfTheOtherCluster(t *testing.T) {
+	s := newStory(t, nil)
+	s.core.SetHealth(b, lanes.Health{Lost: true, LostAt: time.Second})
+	s.show(a, "p2:1")
+	s.want(gapTimeout, "")
+	s.want(gapTimeout+time.Second, "p2:1")
+	s.show(a, "p3:1")
+	s.want(gapTimeout+time.Second, "p3:1")
+}
+
+func TestAHoleThatIsBeingFilledIsNotTimedOut(t *testing.T) {
+	s := newStory(t, nil)
+	s.show(a, "p1:4")
+	s.want(0, "")
+	s.show(b, "p1:1")
+	s.want(gapTimeout-1, "p1:1")
+	s.want(gapTimeout+1, "")
+	s.show(b, "p1:2 p1:3")
+	s.want(10*gapTimeout, "p1:2 p1:3 p1:4") // the consumer was slow, not the lane
+}
+
+func TestALaneThatWeHoldBackIsNotSilent(t *testing.T) {
+	s := newStory(t, nil)
+	s.core.SetHealth(b, lanes.Health{Throttled: true})
+	s.show(a, "p1:2")
+	s.want(0, "")
+	s.want(2*gapTimeout, "")
+	s.core.SetHealth(b, lanes.Health{})
+	s.want(2*gapTimeout, "p1:2")
+}
+
+func TestFullHoldMemoryWaitsOnlyForALaneWithMoreToShow(t *testing.T) {
+	s := newStory(t, func(cfg *lanes.Config) { cfg.MaxHeld = 1 })
+	s.show(a, "p1:2 p1:3")
+	s.want(0, "")
+	if held, _ := s.core.Backlog(); held != 1 {
+		t.Fatalf("%d records are held", held)
+	}
+	s.core.Push(b, nil, 0)
+	s.want(0, "p1:2 p1:3")
+}
+
+func TestALaneThatGoesBackShowsNewUnstampedRecords(t *testing.T) {
+	s := newStory(t, nil)
+	s.core.Place(a, checkpoint.Position{Offset: 5, Read: 9}, 0)
+	s.show(a, "x")
+	s.want(0, "x")
+	if positions, _ := s.core.Snapshot(1); positions[a] != (checkpoint.Position{Offset: 1, Read: 1}) {
+		t.Fatalf("%+v", positions)
+	}
+}
+
+func TestStreamsNotMetForAWeekAreForgotten(t *testing.T) {
+	const day = 24 * time.Hour
+	s := newStory(t, nil)
+	s.show(a, "p1:1 q1:1")
+	s.want(0, "p1:1 q1:1")
+	s.show(a, "q1:2")
+	s.want(6*day, "q1:2")
+	s.show(b, "p1:1 q1:1")
+	s.want(8*day, "p1:1")
+	if n := s.core.Counts().Forgotten; n != 1 {
+		t.Fatalf("%d forgotten", n)
+	}
+}
