@@ -2,8 +2,6 @@ package dualwrite
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"time"
 
 	"github.com/dualkafka/dualkafka/internal/outbox"
@@ -13,10 +11,13 @@ import (
 
 const (
 	pollInterval = 5 * time.Millisecond
-	// closePatience is how long Close waits for clusters, and then for the disk, if its context has no deadline.
+	// closePatience stands in for the deadline of a context that has none.
 	closePatience = 30 * time.Second
-	// closeGrace is the least time that the disk gets, even past the deadline: a late Close is better than a loss.
-	closeGrace = time.Second
+	// diskShare is the last part of Close's time, which clusters may not use.
+	diskShare = 2 * time.Second
+	// closeGrace is how long one write, or the callbacks, may take even past the deadline: a late Close is better
+	// than a loss.
+	closeGrace = 5 * time.Second
 )
 
 // Drain waits until every record accepted before the call is in a cluster, so that none is left only on this disk
@@ -63,8 +64,8 @@ func (w *Writer) poll(ctx context.Context, done func(o *outbox.Outbox, now outbo
 // the next Open to send. Every pending callback runs; a record that has not reached its ack level gets ErrClosed.
 // Records left on disk are no error: Status, which still works, counts them.
 //
-// Close stops waiting for clusters in time to keep the context's deadline, or after 30 s if there is none. The disk
-// always gets a second, even if the context has already ended.
+// Close stops waiting for clusters in time to keep the context's deadline, which is 30 s if it has none. The
+// final writes are made even if the context has ended, unless the disk fails or takes five seconds over one.
 func (w *Writer) Close(ctx context.Context) error {
 	w.mu.Lock()
 	first := !w.shut
@@ -85,64 +86,34 @@ func (w *Writer) Close(ctx context.Context) error {
 }
 
 func (w *Writer) close(ctx context.Context) error {
-	patience := closePatience
-	if deadline, ok := ctx.Deadline(); ok {
-		left := time.Until(deadline)
-		patience = left - min(left/2, 2*closeGrace)
+	deadline, ok := ctx.Deadline()
+	if !ok {
+		deadline = time.Now().Add(closePatience)
 	}
-	forClusters, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithDeadline(ctx, deadline)
+	defer cancel()
+	forClusters, cancel := context.WithDeadline(ctx, deadline.Add(-min(time.Until(deadline)/2, diskShare)))
 	defer cancel()
 	w.poll(forClusters, (*outbox.Outbox).Quiet)
 	w.step((*outbox.Outbox).BeginClose)
 	w.stop()
 
 	var errs problems.List
-	close(w.spiller.finish)
-	select {
-	case err := <-w.spiller.done:
-		errs.Add(err)
-	case <-lastCall(ctx, w.closed):
-		w.abandon()
-		w.mu.Lock()
-		errs.Add(errors.Join(fmt.Errorf("%s: the disk did not finish in time", w.opts.Dir), w.spiller.problem()))
-		w.mu.Unlock()
-	}
-	w.spiller.cancel()
+	errs.Add(w.spiller.close(ctx))
+	w.abandon()
 
 	close(w.receipts.finish)
 	select {
 	case <-w.receipts.done:
-	case <-lastCall(ctx, w.closed):
+	case <-time.After(max(time.Until(deadline), closeGrace)):
 		errs.Addf("a receipt's callback has not returned")
 	}
 	// A request to a frozen broker can hold up a client's end for seconds. By now nothing depends on it.
-	wake.Within(ctx, closeGrace, w.tasks.Wait)
+	wake.Within(ctx, time.Second, w.tasks.Wait)
 	if s := w.Status(); s.OnlyOnDisk > 0 {
 		w.opts.Logger.Warn("records are left only on this disk", "dir", w.opts.Dir, "records", s.OnlyOnDisk)
 	}
 	return errs.Err()
-}
-
-// lastCall returns a channel that closes once both the context and the grace have ended, or patience has.
-func lastCall(ctx context.Context, unneeded <-chan struct{}) <-chan struct{} {
-	call := make(chan struct{})
-	go func() {
-		defer close(call)
-		if _, ok := ctx.Deadline(); !ok {
-			var cancel context.CancelFunc
-			ctx, cancel = context.WithTimeout(ctx, closePatience)
-			defer cancel()
-		}
-		select {
-		case <-time.After(closeGrace):
-		case <-unneeded:
-		}
-		select {
-		case <-ctx.Done():
-		case <-unneeded:
-		}
-	}()
-	return call
 }
 
 // abandon settles the receipts that are still pending.

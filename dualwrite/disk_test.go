@@ -150,7 +150,7 @@ func dirSize(dir string) (size int64) {
 }
 
 // watchSize returns a function that gives the largest that the directory has been.
-func watchSize(t *testing.T, dir string) func() int64 {
+func watchSize(t testing.TB, dir string) func() int64 {
 	var peak atomic.Int64
 	var watcher sync.WaitGroup
 	watcher.Go(func() {
@@ -207,4 +207,26 @@ func TestAtTheQuotaOnlyWhatTheOtherClusterHoldsIsGivenUp(t *testing.T) {
 	}
 	w.await("the space back", func(s dualwrite.Status) bool { return dirSize(p.dir) < quota/4 && s.DiskBytes < quota/4 })
 	rig.Must(t, w.Status().DiskErr)
+}
+
+func TestAFullDiskDoesNotStopTheReplayOfWhatIsOnIt(t *testing.T) {
+	p := newPair(t, 1)
+	d := p.mount(vfs.NewCrashableMem())
+	w := p.open()
+	w.write(0, 10)
+	p.killBoth()
+	w.send(10, 500, 10<<10)
+	w.flush()
+	d.fault.Store(new(func(op errorfs.Op) error {
+		if op.Kind == errorfs.OpFileWrite || op.Kind == errorfs.OpCreate {
+			return syscall.ENOSPC
+		}
+		return nil
+	}))
+	w.send(500, 510, 20)
+	w.await("the failure", func(s dualwrite.Status) bool { return errors.Is(s.DiskErr, syscall.ENOSPC) })
+	p.restartBoth()
+	w.awaitNoBacklog()
+	p.wantInBoth(span(0, 510))
+	d.fault.Store(nil)
 }

@@ -1,12 +1,9 @@
 package dualwrite_test
 
 import (
-	"context"
 	"slices"
 	"sync"
 	"testing"
-
-	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
@@ -74,23 +71,12 @@ func TestAClusterLeftOutOfTheOptionsIsStillOwed(t *testing.T) {
 	p.wantInBoth(span(0, 110))
 }
 
-func addPartitions(ctx context.Context, t *testing.T, addr string, count int) {
-	t.Helper()
-	admin, err := kafka.NewAdminClient(&kafka.ConfigMap{"bootstrap.servers": addr, "log_level": 0})
-	rig.Must(t, err)
-	defer admin.Close()
-	results, err := admin.CreatePartitions(ctx, []kafka.PartitionsSpecification{{Topic: topic, IncreaseTo: count}})
-	if err != nil || results[0].Error.Code() != kafka.ErrNoError {
-		t.Fatal(err, results)
-	}
-}
-
 func TestThePartitionCountRisesWhenBothHaveMore(t *testing.T) {
 	p := newPair(t, 1)
 	ctx := rig.Context(t)
 	w := p.open()
 	w.write(0, 10)
-	addPartitions(ctx, t, p.a.Addr(), 4)
+	rig.AddPartitions(t, p.a.Addr(), topic, 4)
 
 	// A partition that only a has is taken as given. Once a has it, the writer knows of a's four.
 	m := message(10, 1)
@@ -104,7 +90,7 @@ func TestThePartitionCountRisesWhenBothHaveMore(t *testing.T) {
 		return b.State == dualwrite.Stalled && b.Backlog == 1 && b.Err.Error() == `topic "orders" has 1 partitions, so no partition 3`
 	})
 
-	addPartitions(ctx, t, p.b.Addr(), 4)
+	rig.AddPartitions(t, p.b.Addr(), topic, 4)
 	w.awaitNoBacklog()
 	w.write(100, 200)
 	w.awaitNoBacklog()

@@ -2,10 +2,8 @@ package dualwrite
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"sync"
-	"sync/atomic"
-	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
@@ -17,9 +15,6 @@ import (
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
-// rebuildInterval keeps a producer that fails at once from being rebuilt in a tight loop.
-const rebuildInterval = 250 * time.Millisecond
-
 type producer = client.Producer[outbox.Ticket]
 
 // A link feeds one cluster.
@@ -28,10 +23,7 @@ type link struct {
 	name   cluster.Name
 	target client.Target
 
-	// main carries the traffic. It is gapless, so any failure ends it and it is rebuilt from the cursors.
-	main    *producer
-	builtAt time.Time
-	broken  atomic.Bool
+	carriers [2]*carrier // indexed by outbox.Carrier
 	// lone carries suspect records one at a time, and the surveys.
 	lone *producer
 
@@ -43,7 +35,7 @@ type link struct {
 	// Guarded by the writer's mutex.
 	id        string
 	err       error // why the cluster is down
-	fatal     error // what ended the last main producer, until a later one delivers
+	fatal     error // what ended the last carrier, until a later one delivers
 	confirmed outbox.Time
 }
 
@@ -59,86 +51,63 @@ func newLink(w *Writer, name cluster.Name, cfg cluster.Config) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := l.build(); err != nil {
+	for role := range l.carriers {
+		l.carriers[role] = &carrier{link: l, role: outbox.Carrier(role), rebuild: wake.New()}
+	}
+	// The quarantine is built when it is first needed.
+	main := l.carriers[outbox.Main]
+	if main.producer, err = main.build(); err != nil {
 		l.lone.Close()
 		return nil, err
 	}
 	return l, nil
 }
 
-func (l *link) build() (err error) {
-	l.builtAt = time.Now()
-	l.main, err = client.NewProducer(l.target, client.ProducerOptions[outbox.Ticket]{
-		OnReports: l.report,
-		OnFatal: func(err error) {
-			l.w.step(func(*outbox.Outbox, outbox.Time) { l.fatal = err })
-			l.breakMain()
-		},
-	})
-	return err
-}
-
-func (l *link) breakMain() {
-	l.broken.Store(true)
-	l.send.Ring()
+func (l *link) rebuildAll() {
+	for _, c := range l.carriers {
+		c.rebuild.RingIf(c.producer != nil)
+	}
 }
 
 func (l *link) run(ctx context.Context) {
 	l.tasks.Go(func() { l.surveyUntil(ctx) })
+	for _, c := range l.carriers {
+		l.tasks.Go(func() { c.run(ctx) })
+	}
 	var sends []outbox.Send
 	for ctx.Err() == nil {
-		if l.broken.Load() {
-			l.rebuild(ctx)
-			continue
-		}
-		sends = sends[:0]
-		l.w.step(func(o *outbox.Outbox, now outbox.Time) { sends = o.NextSends(int(l.name), sends, now) })
+		// Taken together with the sends: those of a flight that has been voided must not reach its successor.
+		var producers [2]*producer
+		l.w.step(func(o *outbox.Outbox, now outbox.Time) {
+			sends = o.NextSends(int(l.name), sends, now)
+			for _, send := range sends {
+				c := l.carriers[send.Carrier]
+				producers[c.role] = c.producer
+				c.rebuild.RingIf(c.producer == nil && !c.rebuilding && !send.Alone)
+			}
+		})
 		for i := range sends {
-			l.hand(&sends[i])
+			if send := &sends[i]; send.Alone {
+				l.hand(send, l.lone)
+			} else if p := producers[send.Carrier]; p != nil {
+				l.hand(send, p)
+			}
 		}
 		clear(sends)
+		sends = sends[:0]
 		select {
 		case <-l.send:
 		case <-ctx.Done():
 		}
 	}
-	if l.main != nil {
-		l.tasks.Go(l.main.Close)
-	}
 	l.lone.Close()
 	l.tasks.Wait()
 }
 
-// rebuild replaces the main producer. The old one's last reports come first, because they name the suspects.
-func (l *link) rebuild(ctx context.Context) {
-	if old := l.main; old != nil {
-		old.Purge()
-		l.tasks.Go(old.Close)
-		l.main = nil
-	}
-	select {
-	case <-time.After(rebuildInterval - time.Since(l.builtAt)):
-	case <-ctx.Done():
-		return
-	}
-	l.w.step(func(o *outbox.Outbox, _ outbox.Time) {
-		l.broken.Store(false)
-		o.Rewind(int(l.name))
-	})
-	if err := l.build(); err != nil {
-		l.w.step(func(*outbox.Outbox, outbox.Time) { l.fatal = fmt.Errorf("creating a producer: %w", err) })
-		l.broken.Store(true)
-	}
-}
-
 // hand gives a Send to librdkafka, reading its entries from disk first if need be.
-func (l *link) hand(send *outbox.Send) {
+func (l *link) hand(send *outbox.Send, p *producer) {
 	if send.Entries == nil && !l.load(send) {
 		return
-	}
-	p := l.main
-	if send.Alone {
-		p = l.lone
 	}
 	value := make([]byte, 0, stamp.MaxLen)
 	queued, err := p.Send(len(send.Entries), func(i int, m *kafka.Message) error {
@@ -149,7 +118,7 @@ func (l *link) hand(send *outbox.Send) {
 		m.Headers = append(m.Headers, kafka.Header{Key: stamp.Header, Value: entry.Stamp.Append(value)})
 		return err
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, client.ErrClosed) { // a Rewind follows, if anything does
 		l.report([]client.Report[outbox.Ticket]{{Ticket: &send.Tickets[queued], Err: err}})
 	}
 }
@@ -166,18 +135,14 @@ func (l *link) load(send *outbox.Send) (ok bool) {
 
 func (l *link) report(reports []client.Report[outbox.Ticket]) {
 	l.w.step(func(o *outbox.Outbox, now outbox.Time) {
-		sound := true
 		for _, r := range reports {
 			if r.Err != nil {
 				code := client.Code(r.Err)
-				sound = o.Failed(r.Ticket, faultOf(code), int(code), r.Err, now) && sound
+				o.Failed(r.Ticket, faultOf(code), int(code), r.Err, now)
 				continue
 			}
-			sound = o.Confirmed(r.Ticket, now) && sound
+			o.Confirmed(r.Ticket, now)
 			l.confirmed, l.fatal = now, nil
-		}
-		if !sound {
-			l.breakMain()
 		}
 	})
 }

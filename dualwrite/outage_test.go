@@ -37,7 +37,7 @@ func TestHealthyTrafficReachesBothAndNeverTheDisk(t *testing.T) {
 func TestRecordsAreTheSameInBothClustersAndThroughTheDisk(t *testing.T) {
 	p := newPair(t, 1)
 	p.b.Kill()
-	w := p.open()
+	w := p.open(patient)
 	at := time.UnixMilli(1798156800000)
 	forwarded := kafka.Header{Key: stamp.Header, Value: []byte("1:9f2c41d07ab3:7:5be0c6a1d944:1042")}
 	headers := []kafka.Header{{Key: "null"}, forwarded, {Key: "empty", Value: []byte{}}, {Key: "h", Value: []byte("v")}}

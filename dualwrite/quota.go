@@ -12,9 +12,10 @@ func (s *spiller) measure() (room int64, byQuota, ok bool) {
 	if !s.persist(func() (err error) { used, free, err = s.store.Space(); return err }) {
 		return 0, false, false
 	}
-	s.locked(func(*outbox.Outbox, outbox.Time) { s.used = used })
+	var dead bool
+	s.locked(func(o *outbox.Outbox, _ outbox.Time) { s.used, dead = used, o.HasDeadLetters() })
 	quota := s.w.opts.MaxDisk - used
-	if s.store.Empty() && !s.store.HasGarbage() {
+	if s.store.Empty() && !s.store.HasGarbage() && !dead {
 		quota = max(quota, s.w.opts.MaxDisk/2) // Pebble's own files must not use up a small quota for good
 	}
 	return min(quota, free-freeSpaceFloor), quota < free-freeSpaceFloor, true
@@ -25,7 +26,9 @@ func (s *spiller) measure() (room int64, byQuota, ok bool) {
 func (s *spiller) room() (room int64, ok bool) {
 	room, byQuota, ok := s.measure()
 	var wanted bool
-	s.locked(func(o *outbox.Outbox, now outbox.Time) { wanted = o.WantsDisk(now) })
+	s.locked(func(o *outbox.Outbox, now outbox.Time) {
+		wanted = o.WantsDisk(now) || s.store.Empty() && o.HasDeadLetters()
+	})
 	short := ok && wanted && room <= 0
 	if short && s.store.HasGarbage() {
 		s.reclaim()

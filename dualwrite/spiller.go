@@ -37,6 +37,7 @@ type spiller struct {
 
 	// Guarded by the writer's mutex.
 	used       int64
+	lastWrite  time.Time
 	writeErr   error
 	fullErr    error
 	readErr    error
@@ -88,9 +89,36 @@ func (s *spiller) run() {
 	s.w.abandon()
 	s.spill()
 	s.reclaimIfEmpty()
-	var err error
-	s.locked(func(*outbox.Outbox, outbox.Time) { err = s.writeErr })
-	s.done <- errors.Join(cmp.Or(err, s.store.Close()), s.w.sequencer.Close())
+	s.done <- errors.Join(s.store.Close(), s.w.sequencer.Close())
+}
+
+// close has what is left spilled, and the directory closed. Past the context's end it waits only for a disk that works.
+func (s *spiller) close(ctx context.Context) (err error) {
+	defer s.cancel()
+	began := time.Now()
+	close(s.finish)
+	for err == nil {
+		select {
+		case err := <-s.done:
+			return err
+		case <-time.After(pollInterval):
+		}
+		s.locked(func(*outbox.Outbox, outbox.Time) {
+			if ctx.Err() == nil {
+				return
+			}
+			if err = s.writeErr; err == nil && min(time.Since(began), time.Since(s.lastWrite)) > closeGrace {
+				err = fmt.Errorf("%s: the disk does not answer", s.w.opts.Dir)
+			}
+		})
+	}
+	// If it was only retrying, it now lets go of the directory at once.
+	s.cancel()
+	select {
+	case <-s.done:
+	case <-time.After(time.Second):
+	}
+	return err
 }
 
 // spill makes one commit, and reports whether there was one to make.
@@ -105,7 +133,10 @@ func (s *spiller) spill() bool {
 	if commit == nil || !s.persist(func() error { return s.store.Apply(commit) }) {
 		return false
 	}
-	s.locked(func(o *outbox.Outbox, now outbox.Time) { o.Committed(commit, now) })
+	s.locked(func(o *outbox.Outbox, now outbox.Time) {
+		o.Committed(commit, now)
+		s.lastWrite = time.Now()
+	})
 	return true
 }
 

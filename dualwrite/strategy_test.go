@@ -93,6 +93,9 @@ func TestDropRefusesAtOnceWhenMemoryIsFull(t *testing.T) {
 		if _, _, err := o.w.result(n + 2); !errors.Is(err, dualwrite.ErrClosed) || o.w.Status().Spilled > 0 {
 			t.Fatalf("at Close: %v", err)
 		}
+		if err := o.w.Drain(ctx); !errors.Is(err, dualwrite.ErrClosed) {
+			t.Fatalf("Drain of a record that Close dropped: %v", err)
+		}
 	})
 }
 

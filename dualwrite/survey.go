@@ -42,7 +42,7 @@ func (l *link) surveyUntil(ctx context.Context) {
 
 func (l *link) lose(o *outbox.Outbox, err error, now outbox.Time) {
 	if l.err == nil && l.w.opts.Strategy == Spool {
-		l.breakMain() // what it still has queued is about to be set aside, and must not go first
+		l.rebuildAll() // what they still have queued is about to be set aside, and must not go first
 	}
 	l.err = err
 	o.SetReachable(int(l.name), false, now)
@@ -57,12 +57,13 @@ func (l *link) learn(o *outbox.Outbox, survey client.Survey, now outbox.Time) (w
 		l.err = fmt.Errorf("%w: both have the id %s", cluster.ErrSame, survey.ClusterID)
 		return false
 	case outbox.Replaced:
-		l.breakMain() // it knows the old cluster's producer id and leaders
+		l.rebuildAll() // they know the old cluster's producer id and leaders
 	}
 	o.SetReachable(c, true, now)
 	well = true
 	for name, topic := range survey.Topics {
 		o.SetPartitions(c, name, topic.Partitions, topic.Err, now)
+		o.SetLeaderless(c, name, topic.Leaderless)
 		well = well && topic.Err == nil
 	}
 	return well

@@ -161,6 +161,9 @@ func (w *Writer) unlock() {
 	for c, l := range w.links {
 		l.send.RingIf(todo.Send[c])
 		l.resurvey.RingIf(todo.Topics)
+		for role, carrier := range l.carriers {
+			carrier.rebuild.RingIf(todo.Rebuild[c][role])
+		}
 	}
 	w.spiller.wake.RingIf(todo.Commit)
 	w.receipts.wake.RingIf(todo.Outcomes)

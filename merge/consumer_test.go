@@ -219,3 +219,22 @@ func TestRunOnlyOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 }
+
+func TestARefusedFetchIsNamed(t *testing.T) {
+	s := newStage(t, 1)
+	s.write("ab", "p1:1")
+	s.want("p1:1") // kfake's refusal says that the log ends at 0, which must not be where the lane is
+	s.write("ab", "p1:2")
+	deny := kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.TopicAuthorizationFailed, Count: -1}
+	s.embedded[0].Fake().Fault(deny)
+	c := s.start(untilEnd)
+	rig.Must(t, c.wait())
+	if err := c.Status().Clusters[cluster.A].Err; len(c.words) != 1 || err == nil || !strings.Contains(err.Error(), "authorization") {
+		t.Fatalf("%v; %v", c.words, err)
+	}
+	s.write("ab", "p1:3")
+	s.embedded[1].Fake().Fault(deny)
+	if err := s.start(untilEnd).wait(); !errors.Is(err, merge.ErrUnreachable) || !strings.Contains(err.Error(), "authorization") {
+		t.Fatal(err)
+	}
+}

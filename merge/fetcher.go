@@ -135,7 +135,7 @@ func (f *fetcher) poll() {
 		return last
 	}
 	records, bytes := 0, 0
-	f.reader.Poll(pollTimeout, func(m *kafka.Message) bool {
+	err := f.reader.Poll(pollTimeout, func(m *kafka.Message) bool {
 		if feed := touch(client.PartitionOf(m.TopicPartition)); feed != nil {
 			r := inspect(m)
 			feed.records, feed.offset, feed.end = append(feed.records, r), r.Offset+1, -1
@@ -147,6 +147,14 @@ func (f *fetcher) poll() {
 			feed.offset, feed.end = end, end
 		}
 	})
+	if err != nil || len(f.touched) > 0 {
+		f.source.note(&f.source.fetchErr, "fetch", err)
+	}
+	if err != nil {
+		for _, feed := range f.feeds {
+			feed.partition.fetchFailed(f.source.name, err)
+		}
+	}
 }
 
 func (f *fetcher) deliver(ctx context.Context) {

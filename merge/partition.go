@@ -2,6 +2,7 @@ package merge
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,9 +31,10 @@ type partition struct {
 	id      client.Partition
 	share   int
 	created lanes.Time
-	added   bool
-	wake    wake.Signal
-	ended   atomic.Bool // for UntilEnd
+	// added says that the partition is newer than the group, so that From latest must not skip any of it.
+	added bool
+	wake  wake.Signal
+	ended atomic.Bool // for UntilEnd
 
 	mu      sync.Mutex
 	core    *core // nil until the checkpoints have been read
@@ -61,6 +63,10 @@ type side struct {
 	paused  bool
 	resumed lanes.Time
 	lostAt  lanes.Time // 0 while the lane can be read
+
+	// fetchErr came while the lane had records to fetch, and none has come since.
+	fetchErr error
+	failedAt lanes.Time
 }
 
 func newPartition(c *Consumer, id client.Partition, among int) *partition {
@@ -101,7 +107,7 @@ func (p *partition) next() (*Batch, <-chan time.Time) {
 	case ending:
 		p.ended.Store(true)
 		p.c.changed.Ring()
-	case !p.sides[0].placed || !p.sides[len(p.c.sources)-1].placed:
+	case slices.ContainsFunc(p.sides[:len(p.c.sources)], func(s side) bool { return !s.placed || s.fetchErr != nil }):
 		return nil, time.After(time.Second) // it may have to be given up on
 	}
 	return nil, nil
@@ -128,7 +134,7 @@ func (p *partition) atEnds() bool {
 		}
 	}
 	if !some {
-		p.c.fail(p.c.unreachable(p.id))
+		p.c.fail(p.c.unreachable(p.id, [2]error{p.sides[0].fetchErr, p.sides[1].fetchErr}))
 	}
 	return some
 }
@@ -142,7 +148,7 @@ func (p *partition) push(c cluster.Name, feed uint64, records []fetched, end int
 	if side.feed != feed {
 		return true
 	}
-	side.end = max(end, 0)
+	side.end, side.fetchErr = max(end, 0), nil
 	if n := len(records); n > 0 {
 		side.fetched = records[n-1].Offset + 1
 	}
@@ -161,6 +167,16 @@ func (p *partition) push(c cluster.Name, feed uint64, records []fetched, end int
 	p.core.Push(int(c), records, end)
 	p.wake.Ring()
 	return p.core.Buffered(int(c)) <= p.share
+}
+
+// fetchFailed notes an error that may be this partition's.
+func (p *partition) fetchFailed(c cluster.Name, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if side := &p.sides[c]; side.fetched < side.end && side.fetchErr == nil {
+		side.fetchErr, side.failedAt = err, p.c.clock.Now()
+		p.wake.Ring()
+	}
 }
 
 // pauseIfOver reports whether the lane is within its share. If it is not and pause is set, its fetching stops until

@@ -14,6 +14,8 @@ const (
 	// visitPatience is how long a partition waits at its start for a cluster that answers surveys but not for its
 	// commit, as while its coordinator loads. Going on without it may repeat what only its checkpoint covers.
 	visitPatience = 15 * time.Second
+	// fetchPatience is how long a lane may show nothing after a failed fetch before it counts as lost.
+	fetchPatience = 5 * time.Second
 	// quietStart is how long a consumer without a checkpoint counts as having just started, so that the missing
 	// heads of streams go unreported.
 	quietStart = time.Minute
@@ -25,7 +27,8 @@ func (p *partition) reconcile(now lanes.Time) error {
 	for _, s := range p.c.sources {
 		side, view := &p.sides[s.name], s.view()
 		unvisited := !side.placed && side.visit == nil
-		switch lost := !view.connecting() && !view.serves(p.id) || unvisited && now-p.created > visitPatience; {
+		stuck := unvisited && now-p.created > visitPatience || side.fetchErr != nil && now-side.failedAt > fetchPatience
+		switch lost := stuck || !view.connecting() && !view.serves(p.id); {
 		case !lost:
 			side.lostAt = 0
 		case side.lostAt == 0:
@@ -51,7 +54,7 @@ func (p *partition) start(now lanes.Time) (err error) {
 	var commits [2]*checkpoint.Commit
 	for c, side := range p.sides {
 		if side.visit != nil {
-			commits[c] = &side.visit.Commit
+			commits[c], p.added = &side.visit.Commit, p.added || side.visit.groupKnown
 		}
 	}
 	if p.resume, err = checkpoint.Resume(commits, time.Now()); err != nil {

@@ -264,3 +264,29 @@ func TestMoreWritersThanACheckpointHolds(t *testing.T) {
 	s.Append(1, records[300:])
 	s.want("") // those that b had yet to show were the ones kept
 }
+
+func TestAStartFromLatestWithoutTheCheckpointIsUndoneByTheNext(t *testing.T) {
+	s := newStage(t, 1)
+	latest := func(o *merge.Options) { o.From = merge.Latest() }
+	s.write("a", "p1:1")
+	s.SetDown(1, true)
+	s.want("p1:1")
+	s.SetDown(1, false)
+	s.write("ab", "p1:2 p1:3")
+	s.SetDown(0, true)
+	for _, unstamped := range []string{"", "x", "y", "z"} { // until b's checkpoint has the higher counter
+		s.write("b", unstamped)
+		s.want(unstamped, latest)
+	}
+	s.SetDown(0, false)
+	s.want("p1:2 p1:3", latest, func(o *merge.Options) { o.Unstamped = merge.UnstampedDrop })
+}
+
+func TestAPartitionAddedWhileTheGroupWasStoppedIsReadWhole(t *testing.T) {
+	s := newStage(t, 1)
+	latest := func(o *merge.Options) { o.From = merge.Latest() }
+	s.want("", latest)
+	rig.AddPartitions(t, s.addrs[0], s.topic, 2)
+	s.appendTo(0, 1, scenario.Records([]string{"p1:1"}))
+	s.want("p1:1", latest)
+}

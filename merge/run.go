@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -91,7 +92,6 @@ func (r *run) discover() {
 				continue
 			}
 			p := newPartition(r.Consumer, id, total)
-			// Whatever is in a partition that appears while the consumer runs was written after it began.
 			p.added = r.known[topic]
 			r.partitions[id] = p
 			r.serving.Go(func() { r.serve(p) })
@@ -112,7 +112,7 @@ func (r *run) checkEnd() {
 	partitions := r.served()
 	for _, topic := range r.opts.Topics {
 		if !slices.ContainsFunc(partitions, func(p *partition) bool { return p.id.Topic == topic }) {
-			r.fail(r.unreachable(client.Partition{Topic: topic}))
+			r.fail(r.unreachable(client.Partition{Topic: topic}, [2]error{}))
 			return
 		}
 	}
@@ -121,10 +121,10 @@ func (r *run) checkEnd() {
 	}
 }
 
-func (c *Consumer) unreachable(id client.Partition) error {
+func (c *Consumer) unreachable(id client.Partition, fetchErrs [2]error) error {
 	var reasons problems.List
 	for _, s := range c.sources {
-		reasons.Addf("cluster %s: %w", s.name, s.view().why(id))
+		reasons.Addf("cluster %s: %w", s.name, cmp.Or(fetchErrs[s.name], s.view().why(id)))
 	}
 	return fmt.Errorf("topic %q: %w", id.Topic, reasons.Wrap(ErrUnreachable))
 }

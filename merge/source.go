@@ -41,6 +41,7 @@ type source struct {
 	latest    atomic.Pointer[view]
 	visitErr  atomic.Pointer[error]
 	commitErr atomic.Pointer[error]
+	fetchErr  atomic.Pointer[error]
 }
 
 // A view is what a source knows of its cluster. It is never changed.

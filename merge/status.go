@@ -35,7 +35,7 @@ type ClusterStatus struct {
 	// ID is the cluster's own id, once it has been reached.
 	ID        string
 	Reachable bool
-	// Err says why it is not reachable, or why the group's checkpoints cannot be read from it or written to it.
+	// Err says why it is not reachable, or why it refuses fetches or the group's checkpoints.
 	Err error
 }
 
@@ -73,7 +73,7 @@ func (s *source) problem() error {
 	if err := s.view().err; err != nil {
 		return err
 	}
-	for _, last := range []*atomic.Pointer[error]{&s.visitErr, &s.commitErr} {
+	for _, last := range []*atomic.Pointer[error]{&s.fetchErr, &s.visitErr, &s.commitErr} {
 		if err := last.Load(); err != nil && *err != nil {
 			return *err
 		}

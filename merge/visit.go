@@ -19,6 +19,8 @@ type visit struct {
 	start, end int64
 	// atSince is the offset of the time since, in Unix ms.
 	since, atSince int64
+	// groupKnown says that an earlier consumer left a checkpoint for some partition of the topic.
+	groupKnown bool
 }
 
 func (s *source) visitUntil(ctx context.Context) {
@@ -70,6 +72,12 @@ func (s *source) visit(view *view, times map[client.Partition]int64) (map[client
 	ends := offsets(func(int64) int64 { return client.Latest })
 	atTimes := offsets(func(since int64) int64 { return since })
 
+	known := map[string]bool{}
+	for id, commit := range commits {
+		if cp, err := checkpoint.Decode(commit.Metadata); err == nil && cp.Owner != s.c.owner {
+			known[id.Topic] = true
+		}
+	}
 	visits := map[client.Partition]*visit{}
 	for id, since := range times {
 		start, hasStart := starts[id]
@@ -87,7 +95,7 @@ func (s *source) visit(view *view, times map[client.Partition]int64) (map[client
 		if found, ok := commits[id]; ok && found.Offset >= 0 {
 			commit.Offset, commit.Metadata = found.Offset, found.Metadata
 		}
-		visits[id] = &visit{commit, view.session, start, end, since, atSince}
+		visits[id] = &visit{commit, view.session, start, end, since, atSince, known[id.Topic]}
 	}
 	return visits, err
 }

@@ -37,11 +37,11 @@ func Resume(commits [2]*Commit, now time.Time) (Resumption, error) {
 		candidate, err := Decode(commit.Metadata)
 		if r.Oddities[c] = err; errors.Is(err, ErrNewer) {
 			return r, err
-		} else if err == nil && (!r.Found || candidate.Beats(r.Version)) {
-			r.Checkpoint, r.Found = candidate, true
+		} else if err == nil {
+			candidate.align(commits)
+			r.take(candidate)
 		}
 	}
-	r.align(commits)
 	if !r.Found && slices.ContainsFunc(r.Oddities[:], isForeign) {
 		r.reset(now) // so that the offset also beats a checkpoint on a cluster that is down
 	}
@@ -103,44 +103,53 @@ func (r *Resumption) Rejoin(c int, commit Commit, began Version, now time.Time) 
 		r.takeOffsets(commits, now)
 		return r.Version != before, nil
 	}
-	if theirs.Owner == r.Owner || !theirs.Beats(began) || theirs.Generation < r.Generation {
+	// One that began earlier is news whatever its counter: ours may have skipped what it has yet to read.
+	if theirs.Owner == r.Owner || theirs.Generation < r.Generation || !theirs.Beats(began) && theirs.Since >= r.Since {
 		return false, nil
 	}
 	theirs.align(commits)
-	if theirs.Generation > r.Generation {
-		r.Checkpoint = theirs
-	} else {
+	r.Found = true
+	r.take(theirs)
+	return true, nil
+}
+
+// take adds a checkpoint to the Resumption. A higher generation wins whole.
+func (r *Resumption) take(theirs Checkpoint) {
+	switch {
+	case !r.Found || theirs.Generation > r.Generation:
+		r.Checkpoint, r.Found = theirs, true
+	case theirs.Generation == r.Generation:
 		r.combine(theirs)
 	}
-	r.Found = true
-	return true, nil
 }
 
 // combine adds what another checkpoint of the same generation knows. Each is a true account of finished work, and
 // so is their union; taking either whole would repeat what only the other covers.
-func (r *Resumption) combine(theirs Checkpoint) {
-	r.Counter = max(r.Counter, theirs.Counter)
-	if !r.Found {
-		r.Since = theirs.Since
+//
+// If they began at different times, a consumer that could not reach the earlier took the group for new. Its offsets
+// have skipped records, so only its marks count.
+func (c *Checkpoint) combine(theirs Checkpoint) {
+	if theirs.Beats(c.Version) {
+		c.Version = theirs.Version
 	}
-	for c, their := range theirs.Lanes {
-		switch our := &r.Lanes[c]; {
-		case !our.Placed():
+	for i, their := range theirs.Lanes {
+		switch our := &c.Lanes[i]; {
+		case theirs.Since > c.Since:
+		case theirs.Since < c.Since, !our.Placed():
 			*our = their
-		case !r.Found && (!their.Placed() || their.Identity == our.Identity):
-			*our = their // ours was placed as for a new group, and may have skipped what the group has yet to read
 		case their.Identity == our.Identity:
 			our.Position = Position{max(our.Offset, their.Offset), max(our.Read, their.Read)}
 		}
 	}
+	c.Since = min(c.Since, theirs.Since)
 	streams := map[StreamID]Stream{}
-	for _, s := range slices.Concat(r.Streams, theirs.Streams) {
+	for _, s := range slices.Concat(c.Streams, theirs.Streams) {
 		if other, twice := streams[s.StreamID]; twice {
 			s = s.union(other)
 		}
 		streams[s.StreamID] = s
 	}
-	r.Streams = slices.SortedFunc(maps.Values(streams), WorthKeeping)
+	c.Streams = slices.SortedFunc(maps.Values(streams), WorthKeeping)
 }
 
 func (s Stream) union(t Stream) Stream {

@@ -78,24 +78,40 @@ func (r *Reader) Stop(p Partition) error {
 }
 
 // Poll waits up to timeout for a first event, and passes on events while they are ready and its callbacks want
-// more. Errors are librdkafka's to retry.
-func (r *Reader) Poll(timeout time.Duration, record func(*kafka.Message) (more bool), end func(Partition, int64)) {
-	_ = r.call(func() error {
+// more. It returns at an error of a fetch, which librdkafka goes on retrying, but reports only once and without its
+// partition.
+func (r *Reader) Poll(timeout time.Duration, record func(*kafka.Message) (more bool), end func(Partition, int64)) error {
+	return r.call(func() error {
 		for wait := int(timeout.Milliseconds()); ; wait = 0 {
 			switch event := r.client.Poll(wait).(type) {
 			case nil:
 				return nil
 			case *kafka.Message:
-				if event.TopicPartition.Error == nil && !record(event) {
-					return nil
+				if event.TopicPartition.Error != nil || !record(event) {
+					return event.TopicPartition.Error
 				}
 			case kafka.PartitionEOF:
 				end(PartitionOf(kafka.TopicPartition(event)), int64(event.Offset))
 			default:
 				r.serve(event)
+				if err, ok := event.(kafka.Error); ok && isFetchError(err.Code()) {
+					return err
+				}
 			}
 		}
 	})
+}
+
+// isFetchError leaves out the errors of connections, which surveys report, and of the group, which it is not in.
+func isFetchError(code kafka.ErrorCode) bool {
+	switch code {
+	case kafka.ErrBadCompression, kafka.ErrBadMsg, kafka.ErrNotImplemented:
+		return true
+	case kafka.ErrGroupAuthorizationFailed, kafka.ErrCoordinatorNotAvailable, kafka.ErrCoordinatorLoadInProgress:
+		return false
+	default:
+		return code >= kafka.ErrUnknown
+	}
 }
 
 // End returns a partition's end as of its last fetch, or a negative number. It asks no broker.

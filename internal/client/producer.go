@@ -1,6 +1,7 @@
 package client
 
 import (
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -39,6 +40,9 @@ type Producer[T any] struct {
 	opts     ProducerOptions[T]
 	producer *kafka.Producer
 	inFlight atomic.Int64
+
+	sending sync.Mutex
+	retired atomic.Bool
 }
 
 // NewProducer creates a producer. It connects in the background.
@@ -83,7 +87,7 @@ func (p *Producer[T]) serveEvents() {
 			clear(reports)
 			reports = reports[:0]
 		}
-		if err, ok := event.(kafka.Error); ok && err.IsFatal() {
+		if err, ok := event.(kafka.Error); ok && err.IsFatal() && !p.retired.Load() {
 			p.opts.OnFatal(err)
 		}
 		p.serve(event)
@@ -93,6 +97,11 @@ func (p *Producer[T]) serveEvents() {
 // Send queues n messages in order; fill prepares the i-th in a message that is reused. It stops at the first that
 // fails, and returns how many were queued. Each of those gets a Report.
 func (p *Producer[T]) Send(n int, fill func(i int, m *kafka.Message) error) (queued int, err error) {
+	p.sending.Lock()
+	defer p.sending.Unlock()
+	if p.retired.Load() {
+		return 0, ErrClosed
+	}
 	p.inFlight.Add(int64(n))
 	err = p.call(func() error {
 		var m kafka.Message
@@ -110,17 +119,20 @@ func (p *Producer[T]) Send(n int, fill func(i int, m *kafka.Message) error) (que
 	return queued, err
 }
 
-// Purge fails whatever is still queued or in flight, and waits briefly until all of it has been reported. A
-// request that was already sent may yet reach the log.
-func (p *Producer[T]) Purge() {
+// Retire ends all sending, fails whatever is still queued or in flight, and waits briefly until all of it has been
+// reported. A request that was already sent may yet reach the log.
+func (p *Producer[T]) Retire() {
+	p.sending.Lock()
+	p.retired.Store(true)
+	p.sending.Unlock()
 	_ = p.call(func() error { return p.producer.Purge(kafka.PurgeQueue | kafka.PurgeInFlight | kafka.PurgeNonBlocking) })
 	for deadline := time.Now().Add(purgeTimeout); p.inFlight.Load() > 0 && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
 }
 
-// Close purges and destroys the producer. No callback runs after it returns.
+// Close retires and destroys the producer. No callback runs after it returns.
 func (p *Producer[T]) Close() {
-	p.Purge()
+	p.Retire()
 	p.close(p.producer.Close)
 }

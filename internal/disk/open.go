@@ -43,7 +43,7 @@ func Open(opts Options) (*Store, error) {
 		err = s.lockDir()
 	}
 	if err == nil {
-		if err = s.Reopen(); err != nil {
+		if err = s.attempt(opts.ReadOnly); err != nil {
 			_ = s.lock.Close()
 		}
 	}
@@ -115,13 +115,21 @@ func syncDir(fsys vfs.FS, dir string) error {
 }
 
 // Reopen recovers from a failure by opening the files anew, as after a crash. A commit that failed may or may not
-// be in the store.
+// be in the store. If the disk still cannot be written, the store is left open for reading: a full disk must not
+// stop the replay of what is on it.
 func (s *Store) Reopen() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.unwritable = s.attempt(s.opts.ReadOnly); s.unwritable != nil {
+		_ = s.attempt(true) // if it fails too, its fuse tells the readers
+	}
+	return s.unwritable
+}
+
+func (s *Store) attempt(readOnly bool) error {
 	s.closePebble()
 	s.fuse = &fuse{FS: s.fs}
-	err := s.openPebble()
+	err := s.openPebble(readOnly)
 	if blown := s.fuse.err(); blown != nil {
 		err = blown // whatever Pebble said follows from this
 	}
@@ -132,7 +140,7 @@ func (s *Store) Reopen() error {
 	return s.fuse.err()
 }
 
-func (s *Store) openPebble() error {
+func (s *Store) openPebble(readOnly bool) error {
 	witnessed, err := readWitness(s.fuse, s.opts.Dir)
 	if err == nil {
 		err = s.checkOutline(witnessed)
@@ -148,12 +156,12 @@ func (s *Store) openPebble() error {
 	case !errors.Is(err, pebble.ErrDBDoesNotExist):
 	case witnessed > 0:
 		err = fmt.Errorf("%w: its manifest is missing", ErrDamaged)
-	case s.opts.ReadOnly:
+	case readOnly:
 		err = ErrNoStore
 	default:
 		s.commits, err = 0, nil
 	}
-	if err != nil || s.opts.ReadOnly {
+	if err != nil || readOnly {
 		return err
 	}
 	s.closePebble()
@@ -186,9 +194,6 @@ func (s *Store) check(witnessed uint64) error {
 	if s.commits, _ = binary.Uvarint(commits); s.commits < witnessed {
 		return fmt.Errorf("%w: only %d of %d synced commits can be read from its log (%s)",
 			ErrDamaged, s.commits, witnessed, strings.Join(s.logNames(), ", "))
-	}
-	if format == nil && s.commits > 0 {
-		return fmt.Errorf("%w: its MANIFEST is cut short, and lists none of its tables", ErrDamaged)
 	}
 	return nil
 }

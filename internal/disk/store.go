@@ -2,6 +2,7 @@ package disk
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -31,6 +32,8 @@ type Store struct {
 	fuse    *fuse
 	db      *pebble.DB
 	witness vfs.File
+	// unwritable is why the last Reopen fell back to reading.
+	unwritable error
 }
 
 // A Batch collects the changes of one commit. Pebble's batches fail only when they are indexed, and this is not.
@@ -65,6 +68,9 @@ func (s *Store) Commit(changes func(Batch)) error {
 }
 
 func (s *Store) commit(changes func(Batch)) error {
+	if s.witness == nil {
+		return cmp.Or(s.unwritable, pebble.ErrReadOnly)
+	}
 	batch := Batch{s.db.NewBatch()}
 	defer func() { _ = batch.batch.Close() }()
 	changes(batch)

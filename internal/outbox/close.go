@@ -5,7 +5,7 @@ import "slices"
 // Drained reports whether every entry accepted up to the given time is in a cluster or a stored dead letter, and
 // nothing that was set aside is only here.
 func (o *Outbox) Drained(until Time) bool {
-	return len(o.dead) == 0 && !slices.ContainsFunc(o.queues, func(q *queue) bool {
+	return !o.forsaken && len(o.dead) == 0 && !slices.ContainsFunc(o.queues, func(q *queue) bool {
 		leader := 0
 		if q.flows[0].cursor < q.high() {
 			leader = 1
@@ -56,6 +56,7 @@ func (o *Outbox) Abandon() {
 			o.metaDirty = true
 		}
 		// What is not on disk by now is owed to no one.
+		o.forsaken = o.forsaken || q.tail > max(unsaved, q.high())
 		o.memory -= q.forgetFrom(unsaved)
 	}
 }

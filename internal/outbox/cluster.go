@@ -32,7 +32,7 @@ func (o *Outbox) Identify(c int, id string, now Time) Identity {
 	case id == ids[other] && o.clusters[other].identified:
 		o.clusters[c].identified = false
 		o.SetReachable(c, false, now)
-		o.Rewind(c)
+		o.rewindAll(c)
 		return Same
 	case id == ids[c]:
 	case id == ids[other] && o.cfg.Clusters == 2 && !o.clusters[c].identified:
@@ -50,7 +50,7 @@ func (o *Outbox) Identify(c int, id string, now Time) Identity {
 	}
 	if !o.clusters[c].identified || identity == Replaced {
 		o.clusters[c].identified = true
-		o.Rewind(c)
+		o.rewindAll(c)
 	}
 	return identity
 }

@@ -58,6 +58,9 @@ func (o *Outbox) WantsDisk(now Time) bool {
 	return slices.ContainsFunc(o.queues, func(q *queue) bool { return o.due(q, now) })
 }
 
+// HasDeadLetters reports whether the store holds any.
+func (o *Outbox) HasDeadLetters() bool { return o.meta.DeadLetters > 0 }
+
 // SetDiskUsable says whether spilling can be expected to free memory. While it cannot, memory is the quota.
 func (o *Outbox) SetDiskUsable(usable bool) { o.diskUsable = usable }
 
@@ -65,7 +68,7 @@ func (o *Outbox) SetDiskUsable(usable bool) { o.diskUsable = usable }
 // not be called again before Committed.
 func (o *Outbox) NextCommit(room int, now Time) *Commit {
 	commit := &Commit{Dead: o.dead}
-	room = min(room, o.commitBytes())
+	room, o.diskFull = min(room, o.commitBytes()), room <= 0
 	urgent := len(o.dead) > 0 || o.metaDirty || o.closing || now-o.lastCommit >= progressInterval
 	ends := make([]uint64, len(o.queues))
 	start := o.nextSpill

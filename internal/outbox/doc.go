@@ -15,6 +15,7 @@
 // The caller's duties, each announced by a flag of Wakeups:
 //
 //   - Send what NextSends returns, in order, and report each Ticket to Confirmed or Failed.
+//   - Replace a Carrier that is to be rebuilt, once it has made its last reports, and call Rewind.
 //   - Write what NextCommit returns atomically, retrying until it is synced, then call Committed. Before each,
 //     read what NextRecall asks for and pass it to Recalled.
 //   - Deliver TakeOutcomes, then call Release.

@@ -11,6 +11,9 @@ const (
 	retryInterval = 500 * time.Millisecond
 	// limitLife is how long a window stays shrunk before twice its size is tried.
 	limitLife = time.Minute
+	// aloneAfterVerdict is how many entries follow a refused one alone. Bad records come in runs, and each that
+	// went in a batch would cost a producer.
+	aloneAfterVerdict = 32
 	// maxRefusals bounds a queue's entries that one cluster has refused and the other has yet to see. At the
 	// limit the first waits for the second.
 	maxRefusals = 10_000
@@ -57,6 +60,8 @@ type suspicion struct {
 	until   uint64 // entries below it go alone
 	retryAt Time
 
+	quarantineUntil Time
+
 	// If none of a refused batch's entries is refused alone, the batch itself was too large for the topic.
 	batchBytes int
 	limit      int // of the window; 0 for none
@@ -77,17 +82,19 @@ func (s *suspicion) expire(now Time) {
 	}
 }
 
-// Failed records that a delivery failed with err, whose Kafka error code is code. It reports false if the caller
-// must now replace the producer and Rewind, which is so unless the entry went alone.
-func (o *Outbox) Failed(t *Ticket, fault Fault, code int, err error, now Time) (sound bool) {
+// Failed records that a delivery failed with err, whose Kafka error code is code.
+func (o *Outbox) Failed(t *Ticket, fault Fault, code int, err error, now Time) {
 	f := land(t)
 	if f == nil {
-		return true
+		return
 	}
 	s := &f.suspicion
+	if fault == Verdict {
+		s.quarantineUntil = now + quarantineTime
+	}
 	switch {
 	case t.alone == nil:
-		s.broken = true
+		o.breakCarrier(f, t.cluster)
 		switch fault {
 		case Verdict:
 			s.err, s.until = err, max(s.until, t.pos+1)
@@ -95,27 +102,27 @@ func (o *Outbox) Failed(t *Ticket, fault Fault, code int, err error, now Time) (
 		case Outage:
 			s.err = err
 			if !f.alone() {
-				t.queue.topic.suspect(t.cluster)
+				t.queue.topic.suspect(t.cluster, f.carrier)
 			}
 		}
 	case t.pos < f.cursor: // given up meanwhile
 	case fault == Verdict:
-		s.batchBytes = 0
+		s.batchBytes, s.until = 0, max(s.until, t.pos+1+aloneAfterVerdict)
 		o.refuse(t, code)
 		o.pass(t, now)
 		o.offer(t.queue, t.cluster)
 	default:
 		s.err, s.retryAt, f.sent = err, now+retryInterval, f.cursor
 	}
-	return t.alone != nil
 }
 
 // suspect has each of the topic's queues probe cluster c with one entry alone. What ails one partition often ails
 // them all, and finding that out in batches would cost a producer each.
-func (t *topic) suspect(c int) {
+func (t *topic) suspect(c int, broken Carrier) {
 	for _, q := range t.queues {
-		f := &q.flows[c]
-		f.suspicion.until, f.suspicion.broken = max(f.suspicion.until, f.cursor+1), true
+		if f := &q.flows[c]; f.carrier == broken {
+			f.suspicion.until, f.suspicion.broken = max(f.suspicion.until, f.cursor+1), true
+		}
 	}
 }
 
@@ -144,7 +151,7 @@ func (o *Outbox) refuse(t *Ticket, code int) {
 		o.memory += waiterCost
 	}
 	// An acknowledged entry must be kept whatever the quota says. Any other has its error receipt.
-	if letter.Acknowledged || o.diskUsable {
+	if letter.Acknowledged || o.diskUsable && !o.diskFull {
 		o.meta.DeadLetters++
 		o.meta.LastDeadLetter++
 		letter.ID = o.meta.LastDeadLetter

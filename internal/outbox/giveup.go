@@ -18,7 +18,7 @@ func (o *Outbox) GiveUpDisk(now Time) (found bool) {
 		low, held := q.low(), min(q.high(), q.spilled)
 		if c, ok := o.lagging(q); ok && held > low {
 			o.giveUp(q, c, low+(held-low+3)/4, now)
-			found = true
+			found = found || q.low() > low || !o.closing // else a refused entry is in the way, and is not recalled
 		}
 	}
 	return found
@@ -46,6 +46,7 @@ func (o *Outbox) giveUpMemory(now Time) {
 // so it is set aside instead.
 func (o *Outbox) giveUp(q *queue, c int, end uint64, now Time) {
 	f := &q.flows[c]
+	from := f.cursor
 	for f.cursor < end {
 		stop := end
 		if i, _ := q.findRefusal(f.cursor); i < len(q.refusals) {
@@ -61,8 +62,10 @@ func (o *Outbox) giveUp(q *queue, c int, end uint64, now Time) {
 		}
 		o.rescue(q, q.from(stop)[0])
 	}
-	o.metaDirty, o.wake.Commit = true, true
-	o.advanced(q, now)
+	if f.cursor > from {
+		o.metaDirty, o.wake.Commit = true, true
+		o.advanced(q, now)
+	}
 }
 
 // rescue sets aside e, the refused entry at the lagging cursor.

@@ -50,7 +50,9 @@ type Config struct {
 
 // Wakeups say which of the caller's duties have new work.
 type Wakeups struct {
-	Send     [2]bool
+	Send [2]bool
+	// Rebuild is indexed by cluster and Carrier.
+	Rebuild  [2][2]bool
 	Commit   bool
 	Outcomes bool
 	Topics   bool
@@ -71,13 +73,15 @@ type Outbox struct {
 	topics   map[string]*topic
 	clusters [2]cluster
 
-	memory  int  // cost of the entries in memory, and of receipts not yet delivered
-	starved bool // an Append was turned away since memory was last freed
-	closing bool
+	memory   int  // cost of the entries in memory, and of receipts not yet delivered
+	starved  bool // an Append was turned away since memory was last freed
+	closing  bool
+	forsaken bool // Abandon dropped entries that no cluster had
 
 	meta       Meta
 	metaDirty  bool
 	diskUsable bool
+	diskFull   bool // the last commit had no room
 	nextSpill  int  // the queue that the next commit starts with, so that none is starved
 	lastCommit Time // when progress on stored entries was last written
 
@@ -122,6 +126,7 @@ func (o *Outbox) Tick(now Time) {
 			o.decideCount(q.topic, now)
 		}
 		for c := range o.cfg.Clusters {
+			o.recallStaleFlight(q, c, now)
 			o.offer(q, c)
 		}
 		o.overdue(q, now)

@@ -85,9 +85,10 @@ type flow struct {
 	flight uint32 // raised at each rewind; tickets of earlier flights no longer count
 
 	since    Time // while the entry at cursor is not in memory: no later than its At
-	progress Time // when the cursor last moved
+	progress Time // when the cluster last took or refused an entry
 
-	proven    bool // the cluster's present producer has had a confirmation for this queue
+	carrier   Carrier
+	proven    bool // the carrier has lately had a confirmation for this queue
 	offered   bool // the queue is in the cluster's ready list
 	suspicion suspicion
 }

@@ -23,7 +23,9 @@ type Send struct {
 	// Tickets has one for each entry.
 	Tickets []Ticket
 	// Alone asks for the one entry to go in a batch of its own, through a producer that survives its failure.
-	Alone bool
+	// Otherwise the entries go by the Carrier.
+	Alone   bool
+	Carrier Carrier
 
 	queue   *queue
 	cluster int
@@ -77,8 +79,6 @@ func (o *Outbox) room(q *queue, c int) int {
 	case f.alone() && len(q.refusals) >= maxRefusals && f.cursor == q.high():
 		return 0
 	case f.alone() || !f.proven:
-		// A broker accepts any first sequence number from a producer that is new to it. If a second batch could
-		// overtake a refused first one, it would leave a hole.
 		if f.bytes > 0 {
 			return 0
 		}
@@ -109,11 +109,14 @@ func (o *Outbox) NextSends(c int, sends []Send, now Time) []Send {
 		f := &q.flows[c]
 		f.offered = false
 		f.suspicion.expire(now)
+		if f.bytes == 0 && !f.suspicion.broken {
+			f.board(now)
+		}
 		room := min(o.room(q, c), maxSendBytes)
 		if room == 0 || now < f.suspicion.retryAt {
 			continue
 		}
-		send := Send{Span: Span{q.id, f.sent, room}, Alone: f.alone(), queue: q, cluster: c, flight: f.flight}
+		send := Send{Span: Span{q.id, f.sent, room}, Alone: f.alone(), Carrier: f.carrier, queue: q, cluster: c, flight: f.flight}
 		if f.sent >= q.memLow() {
 			o.issue(&send, q.from(f.sent))
 			send.Entries = slices.Clone(send.Entries)
@@ -175,21 +178,24 @@ func land(t *Ticket) *flow {
 	return f
 }
 
-// Confirmed records that the cluster has the ticket's entry. It reports false if that came before the word on an
-// earlier entry: the producer can then no longer be trusted with the order, and the caller must Rewind.
-func (o *Outbox) Confirmed(t *Ticket, now Time) (sound bool) {
+// Confirmed records that the cluster has the ticket's entry.
+func (o *Outbox) Confirmed(t *Ticket, now Time) {
 	f := land(t)
-	if f == nil || t.pos > f.cursor {
-		return f == nil
+	if f == nil {
+		return
+	}
+	if t.pos > f.cursor { // before the word on an earlier entry
+		o.breakCarrier(f, t.cluster)
+		return
 	}
 	o.SetReachable(t.cluster, true, now)
 	f.proven = f.proven || t.alone == nil
+	f.progress = now
 	if t.pos == f.cursor {
 		o.totals.Confirmed[t.cluster]++
 		o.pass(t, now)
 	}
 	o.offer(t.queue, t.cluster)
-	return true
 }
 
 // pass moves the cursor past the ticket's entry.
@@ -202,15 +208,4 @@ func (o *Outbox) pass(t *Ticket, now Time) {
 		f.suspicion.passed(f.cursor, now)
 	}
 	o.advanced(t.queue, now)
-}
-
-// Rewind voids cluster c's tickets, so that all it has not confirmed is sent again. Call it whenever the cluster's
-// producer is replaced.
-func (o *Outbox) Rewind(c int) {
-	for _, q := range o.queues {
-		f := &q.flows[c]
-		f.flight++
-		f.sent, f.bytes, f.proven, f.suspicion.broken = f.cursor, 0, false, false
-		o.offer(q, c)
-	}
 }

@@ -1,6 +1,9 @@
 package outbox
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // Status is a snapshot of an Outbox.
 type Status struct {
@@ -64,9 +67,11 @@ func (q *queue) whyStalled(c int) error {
 		return fmt.Errorf("topic %q: %w", t.name, t.problem[c])
 	case t.lacks(c, q.id.Partition):
 		return fmt.Errorf("topic %q has %d partitions, so no partition %d", t.name, t.has[c], q.id.Partition)
+	case slices.Contains(t.leaderless[c], q.id.Partition):
+		return fmt.Errorf("topic %q, partition %d: it has no leader", t.name, q.id.Partition)
 	case err != nil:
 		return fmt.Errorf("topic %q, partition %d: %w", t.name, q.id.Partition, err)
 	default:
-		return fmt.Errorf("topic %q, partition %d: records are not being confirmed", t.name, q.id.Partition)
+		return fmt.Errorf("topic %q, partition %d: records are not being confirmed, as when it is below min.insync.replicas", t.name, q.id.Partition)
 	}
 }

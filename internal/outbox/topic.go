@@ -14,11 +14,12 @@ type topic struct {
 	queues   map[queueKey]*queue
 	unrouted *queue
 
-	count   int32 // what routing uses; 0 until known, and it never falls
-	dirty   bool  // count is in no commit yet
-	has     [2]int32
-	problem [2]error // why a cluster gave no count
-	firstAt Time     // when a cluster first gave one
+	count      int32 // what routing uses; 0 until known, and it never falls
+	dirty      bool  // count is in no commit yet
+	has        [2]int32
+	problem    [2]error // why a cluster gave no count
+	leaderless [2][]int32
+	firstAt    Time // when a cluster first gave one
 }
 
 type queueKey struct {
@@ -78,6 +79,11 @@ func (o *Outbox) SetPartitions(c int, name string, count int32, problem error, n
 	}
 	t.has[c], t.problem[c] = count, problem
 	o.decideCount(t, now)
+}
+
+// SetLeaderless records which of a topic's partitions have no leader in cluster c. It serves only to explain a stall.
+func (o *Outbox) SetLeaderless(c int, name string, partitions []int32) {
+	o.topic(name).leaderless[c] = partitions
 }
 
 func (o *Outbox) decideCount(t *topic, now Time) {

@@ -153,7 +153,6 @@ func (w *world) land(c int, loseAnswer bool) {
 	send := b.pending[0]
 	b.pending = b.pending[1:]
 	refused := slices.ContainsFunc(send.Entries, func(e outbox.Entry) bool { return w.records[number(e)].refusedBy[c] })
-	sound := !loseAnswer
 	for i, e := range send.Entries {
 		if !refused {
 			w.log(c, send.Queue, e)
@@ -161,14 +160,30 @@ func (w *world) land(c int, loseAnswer bool) {
 		switch {
 		case loseAnswer:
 		case refused:
-			sound = w.box.Failed(&send.Tickets[i], outbox.Verdict, 10, errRefused, w.now) && sound
+			w.box.Failed(&send.Tickets[i], outbox.Verdict, 10, errRefused, w.now)
 		default:
-			require(w.box.Confirmed(&send.Tickets[i], w.now), "an answer in order was taken for one out of order")
+			w.box.Confirmed(&send.Tickets[i], w.now)
 		}
 	}
-	if !sound {
-		b.pending = nil
-		w.box.Rewind(c)
+	if loseAnswer {
+		w.rebuild(c, send.Carrier)
+	}
+	w.rebuildBroken()
+}
+
+func (w *world) rebuild(c int, carrier outbox.Carrier) {
+	b := &w.brokers[c]
+	b.pending = slices.DeleteFunc(b.pending, func(send outbox.Send) bool { return send.Carrier == carrier })
+	w.box.Rewind(c, carrier)
+}
+
+func (w *world) rebuildBroken() {
+	for c, carriers := range w.box.Wakeups().Rebuild {
+		for carrier, broken := range carriers {
+			if broken {
+				w.rebuild(c, outbox.Carrier(carrier))
+			}
+		}
 	}
 }
 
@@ -274,6 +289,7 @@ func (w *world) deliver() {
 func (w *world) tick(d time.Duration) {
 	w.now += d
 	w.box.Tick(w.now)
+	w.rebuildBroken()
 }
 
 // close ends the writer cleanly, with the given room on disk, and opens the next.

@@ -65,3 +65,15 @@ func Write(t testing.TB, addr string, properties kafka.ConfigMap, messages ...*k
 	}
 	return delivered
 }
+
+// AddPartitions raises a topic's partition count.
+func AddPartitions(t testing.TB, addr, topic string, count int) {
+	t.Helper()
+	admin, err := kafka.NewAdminClient(&kafka.ConfigMap{"bootstrap.servers": addr, "log_level": 0})
+	Must(t, err)
+	defer admin.Close()
+	results, err := admin.CreatePartitions(Context(t), []kafka.PartitionsSpecification{{Topic: topic, IncreaseTo: count}})
+	if err != nil || results[0].Error.Code() != kafka.ErrNoError {
+		t.Fatal(err, results)
+	}
+}

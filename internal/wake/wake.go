@@ -27,6 +27,14 @@ func (s Signal) RingIf(needed bool) {
 	}
 }
 
+// Clear forgets a ring that has not been received.
+func (s Signal) Clear() {
+	select {
+	case <-s:
+	default:
+	}
+}
+
 // Wait returns at a ring or after the timeout. It reports false if the context has ended.
 func (s Signal) Wait(ctx context.Context, timeout time.Duration) bool {
 	select {

@@ -1,0 +1,85 @@
+package dualwrite_test
+
+import (
+	"errors"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/dualkafka/dualkafka/dualwrite"
+	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/sandbox"
+)
+
+const strict = "strict"
+
+// withStrictTopic adds a topic that refuses records of more than 1,000 bytes.
+func (p *pair) withStrictTopic() *pair {
+	for _, c := range []*sandbox.Cluster{p.a, p.b} {
+		rig.Must(p.t, c.Fake().CreateTopic(strict, 1, map[string]string{"max.message.bytes": "1000"}))
+	}
+	return p
+}
+
+func (w *writer) sendStrict(size int) error {
+	m := message(0, size)
+	m.TopicPartition.Topic = new(strict)
+	_, err := w.ProduceSync(rig.Context(w.t), m)
+	return err
+}
+
+func TestRefusalsInOneTopicCostTheOthersOneProducer(t *testing.T) {
+	p := newPair(t, 1).withStrictTopic()
+	var mu sync.Mutex
+	producers := map[int64]bool{}
+	p.a.Fake().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Observe: true, Count: -1, When: func(r kmsg.Request) bool {
+		var batch kmsg.RecordBatch
+		if to := r.(*kmsg.ProduceRequest).Topics[0]; to.Topic == topic && batch.ReadFrom(to.Partitions[0].Records) == nil {
+			mu.Lock()
+			defer mu.Unlock()
+			producers[batch.ProducerID] = true
+		}
+		return true
+	}})
+	w := p.open(patient)
+	for round := range 5 {
+		w.write(round*10, round*10+10)
+		if err := w.sendStrict(2000); !errors.Is(err, dualwrite.ErrRefused) {
+			t.Fatal(err)
+		}
+		for range 40 { // enough to be trusted with a batch again
+			rig.Must(t, w.sendStrict(10))
+		}
+	}
+	if s := w.awaitNoBacklog(); s.DeadLetters != 5 {
+		t.Errorf("%+v", s)
+	}
+	p.wantInBoth(span(0, 50))
+	mu.Lock()
+	defer mu.Unlock()
+	if n := len(producers); n != 2 {
+		t.Errorf("the sound topic went through %d producers", n)
+	}
+}
+
+func TestDeadLettersKeepToTheQuota(t *testing.T) {
+	p := newPair(t, 1).withStrictTopic()
+	const quota = 2 << 20
+	w := p.open(patient, func(o *dualwrite.Options) { o.MaxDisk = quota })
+	for range 100 {
+		if err := w.sendStrict(100 << 10); !errors.Is(err, dualwrite.ErrRefused) {
+			t.Fatal(err)
+		}
+	}
+	s := w.await("the quota named", func(s dualwrite.Status) bool {
+		return s.DiskErr != nil && strings.Contains(s.DiskErr.Error(), "MaxDisk")
+	})
+	w.write(0, 10)
+	w.close()
+	if size := dirSize(p.dir); s.DeadLetters == 0 || size > 2*quota {
+		t.Fatalf("%d bytes; %+v", size, s)
+	}
+}
