@@ -12,25 +12,14 @@ package sequencer
 import (
 	"crypto/rand"
 	"encoding/binary"
-	"encoding/json"
 	"fmt"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 
+	"github.com/dualkafka/dualkafka/internal/counter"
 	"github.com/dualkafka/dualkafka/internal/disk"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
-
-const format = 1
-
-// counterKey holds a counter, as JSON.
-var counterKey = []byte("counter")
-
-type counter struct {
-	Producer stamp.ID `json:"producer"`
-	Epoch    uint64   `json:"epoch"`
-}
 
 // A Sequencer is one run of a directory's counter. It is safe for concurrent use.
 type Sequencer struct {
@@ -49,15 +38,15 @@ type streamKey struct {
 // Open raises the epoch of the counter in a writer's directory, creating both if need be. The counter stays locked
 // until Close.
 func Open(dir string) (*Sequencer, error) {
-	dir = filepath.Join(dir, "sequencer")
-	store, err := disk.Open(disk.Options{Dir: dir, Format: format})
+	opts := counter.Options(dir)
+	store, err := disk.Open(opts)
 	if err != nil {
 		return nil, err
 	}
 	c, err := raise(store)
 	if err != nil {
 		_ = store.Close() // it would only repeat err
-		return nil, fmt.Errorf("%s: %w", dir, err)
+		return nil, fmt.Errorf("%s: %w", opts.Dir, err)
 	}
 	return &Sequencer{
 		store:   store,
@@ -66,21 +55,16 @@ func Open(dir string) (*Sequencer, error) {
 	}, nil
 }
 
-func raise(store *disk.Store) (c counter, err error) {
-	text, err := store.Get(counterKey)
-	switch {
-	case err != nil:
+func raise(store *disk.Store) (counter.Counter, error) {
+	c, err := counter.Read(store)
+	if err != nil {
 		return c, err
-	case text == nil:
+	}
+	if c.Epoch == 0 {
 		c.Producer = randomID()
-	case json.Unmarshal(text, &c) != nil || c.Epoch == 0:
-		return c, fmt.Errorf("%w: the counter cannot be read", disk.ErrDamaged)
 	}
 	c.Epoch++
-	if text, err = json.Marshal(c); err != nil {
-		return c, err
-	}
-	return c, store.Commit(func(b disk.Batch) { b.Set(counterKey, text) })
+	return c, counter.Write(store, c)
 }
 
 func randomID() stamp.ID {

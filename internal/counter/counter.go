@@ -1,0 +1,45 @@
+// Package counter is the stored form of the sequencer, for the sequencer itself and for the tools that check it.
+package counter
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+
+	"github.com/dualkafka/dualkafka/internal/disk"
+	"github.com/dualkafka/dualkafka/sequencer/stamp"
+)
+
+const format = 1
+
+// key holds a Counter, as JSON.
+var key = []byte("counter")
+
+// A Counter is zero in a store that has never given out a stamp.
+type Counter struct {
+	Producer stamp.ID `json:"producer"`
+	Epoch    uint64   `json:"epoch"`
+}
+
+// Options say where the counter's store is in a writer's directory.
+func Options(dir string) disk.Options {
+	return disk.Options{Dir: filepath.Join(dir, "sequencer"), Format: format}
+}
+
+// Read returns the stored Counter.
+func Read(store *disk.Store) (c Counter, err error) {
+	text, err := store.Get(key)
+	if text != nil && (json.Unmarshal(text, &c) != nil || c.Epoch == 0) {
+		return c, fmt.Errorf("%w: the counter cannot be read", disk.ErrDamaged)
+	}
+	return c, err
+}
+
+// Write stores a Counter and syncs it.
+func Write(store *disk.Store, c Counter) error {
+	text, err := json.Marshal(c)
+	if err != nil {
+		return err
+	}
+	return store.Commit(func(b disk.Batch) { b.Set(key, text) })
+}
