@@ -2,7 +2,8 @@
 // backlog, and the dead letters.
 //
 // The writer fills and empties the fallback by itself. This package is for tools that need to know what a
-// directory holds without opening a writer on it; nothing here raises the epoch or reaches a cluster.
+// directory holds, or to mend it, without opening a writer on it; nothing here raises the epoch or reaches a cluster.
+// Each function locks the directory while it runs, and fails with ErrLocked if a writer has it open.
 package fallback
 
 import (
@@ -42,7 +43,7 @@ func Inspect(dir string) (Summary, error) {
 		return Summary{}, err
 	}
 	s := Summary{
-		Backlog:     make([]uint64, min(max(stored.Meta.Clusters, 1), 2)),
+		Backlog:     make([]uint64, clusters(stored)),
 		DeadLetters: stored.Meta.DeadLetters,
 		GivenUp:     stored.Meta.GivenUp,
 	}

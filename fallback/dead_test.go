@@ -1,0 +1,78 @@
+package fallback_test
+
+import (
+	"errors"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/dualkafka/dualkafka/fallback"
+	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/rig"
+)
+
+// deadIDs also requires the stored count to agree.
+func deadIDs(t *testing.T, dir string) (ids []uint64) {
+	t.Helper()
+	rig.Must(t, fallback.DeadLetters(t.Context(), dir, fallback.Selection{}, func(l fallback.DeadLetter) error {
+		if !l.Acknowledged || !reflect.DeepEqual(l.Reasons, []kafka.ErrorCode{kafka.ErrMsgSizeTooLarge, kafka.ErrInvalidRecord}) {
+			t.Errorf("got %+v", l)
+		}
+		ids = append(ids, l.ID)
+		return nil
+	}))
+	if summary, err := fallback.Inspect(dir); err != nil || summary.DeadLetters != uint64(len(ids)) {
+		t.Errorf("there are %d dead letters, and the summary is %+v (%v)", len(ids), summary, err)
+	}
+	return ids
+}
+
+func TestRetryJoinsWhatIsSetAsideAndKeepsTheStamps(t *testing.T) {
+	s := newScript(t)
+	s.spill(aside0, 3)
+	s.advance(aside0, 2, 1)
+	first := s.bury(orders0)
+	s.bury(outbox.QueueID{Topic: "other"})
+	second, third := s.bury(orders0), s.bury(orders1)
+	s.close()
+
+	if n, err := fallback.Retry(t.Context(), s.dir, fallback.Selection{Topics: []string{"orders"}}); n != 3 || err != nil {
+		t.Fatalf("moved %d (%v)", n, err)
+	}
+	got := exported(t, s.dir)
+	if len(got) != 5 || got[2].Stamp != first || got[3].Stamp != second || got[4].Stamp != third || got[4].Partition != 1 || !got[4].SetAside {
+		t.Errorf("got %+v", got)
+	}
+	if summary, _ := fallback.Inspect(s.dir); !slices.Equal(summary.Backlog, []uint64{4, 5}) {
+		t.Errorf("got %+v", summary)
+	}
+	if ids := deadIDs(t, s.dir); !slices.Equal(ids, []uint64{2}) {
+		t.Errorf("left %v", ids)
+	}
+}
+
+func TestPurgeTakesAllThatIsSelectedOrNothing(t *testing.T) {
+	s := newScript(t)
+	for range 4 {
+		s.bury(orders0)
+	}
+	s.close()
+	for _, step := range []struct {
+		selection fallback.Selection
+		err       error
+		left      []uint64
+	}{
+		{fallback.Selection{IDs: []uint64{1, 9}}, fallback.ErrNoDeadLetter, []uint64{1, 2, 3, 4}},
+		{fallback.Selection{IDs: []uint64{1}, Topics: []string{"other"}}, fallback.ErrNoDeadLetter, []uint64{1, 2, 3, 4}},
+		{fallback.Selection{Topics: []string{"other"}}, nil, []uint64{1, 2, 3, 4}},
+		{fallback.Selection{IDs: []uint64{3, 1, 3}}, nil, []uint64{2, 4}},
+		{fallback.Selection{}, nil, nil},
+	} {
+		_, err := fallback.Purge(t.Context(), s.dir, step.selection)
+		if left := deadIDs(t, s.dir); !errors.Is(err, step.err) || !slices.Equal(left, step.left) {
+			t.Errorf("%+v left %v (%v)", step.selection, left, err)
+		}
+	}
+}

@@ -1,0 +1,71 @@
+package fallback
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/dualkafka/dualkafka/internal/backlog"
+	"github.com/dualkafka/dualkafka/internal/outbox"
+)
+
+// A Partition is one partition's part of the backlog.
+type Partition struct {
+	Topic string
+	// Partition is kafka.PartitionAny for the records of the topic that wait to be routed.
+	Partition int32
+	// Backlog counts the records that each cluster is owed, indexed by cluster.Name.
+	Backlog []uint64
+	// OnlyOnDisk counts the records that are in no cluster.
+	OnlyOnDisk uint64
+	// SetAside counts the records that later ones may overtake.
+	SetAside uint64
+	// Oldest is when the writer took the record that has waited longest.
+	Oldest time.Time
+}
+
+// List returns the partitions that have a backlog, by topic and number.
+func List(dir string) (partitions []Partition, err error) {
+	store, stored, err := backlog.OpenReadOnly(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+	for _, queues := range byPartition(stored.Queues) {
+		p := Partition{Topic: queues[0].Topic, Partition: queues[0].Partition, Backlog: make([]uint64, clusters(stored))}
+		for _, q := range queues {
+			first, err := store.Read(outbox.Span{Queue: q.QueueID, From: q.Low(), MaxBytes: 1})
+			if err != nil {
+				return nil, err
+			}
+			if at := accepted(first[0]); p.Oldest.IsZero() || at.Before(p.Oldest) {
+				p.Oldest = at
+			}
+			for c := range p.Backlog {
+				p.Backlog[c] += q.End - q.Cursors[c]
+			}
+			if p.OnlyOnDisk += q.OnlyOnDisk(); q.Kind >= outbox.Aside {
+				p.SetAside += q.End - q.Low()
+			}
+		}
+		partitions = append(partitions, p)
+	}
+	return partitions, nil
+}
+
+func clusters(stored outbox.Stored) int { return min(max(stored.Meta.Clusters, 1), 2) }
+
+// byPartition groups the queues. A topic's unrouted queue comes last, as its records are the youngest.
+func byPartition(queues []outbox.State) (groups [][]outbox.State) {
+	order := func(a, b outbox.State) int {
+		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(uint32(a.Partition), uint32(b.Partition)))
+	}
+	for _, q := range slices.SortedStableFunc(slices.Values(queues), order) {
+		if n := len(groups); n == 0 || order(groups[n-1][0], q) != 0 {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], q)
+	}
+	return groups
+}

@@ -1,0 +1,117 @@
+package fallback
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"github.com/dualkafka/dualkafka/internal/backlog"
+	"github.com/dualkafka/dualkafka/internal/counter"
+	"github.com/dualkafka/dualkafka/internal/disk"
+	"github.com/dualkafka/dualkafka/internal/outbox"
+)
+
+// Damage is what is wrong with one file.
+type Damage struct {
+	// Path is the file's, or a store's directory if no one file is to blame.
+	Path    string
+	Problem string
+}
+
+// Verify reads every record and every checksum of the fallback and of the sequencer, and returns each damaged file.
+// A last write that a crash left torn is no damage: it had no receipt. The error is for a check that could not be
+// made.
+func Verify(ctx context.Context, dir string) ([]Damage, error) {
+	e, err := examine(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	return e.damage(), e.close()
+}
+
+// An examination holds the locks of both stores.
+type examination struct{ fallback, sequencer finding }
+
+type finding struct {
+	remains *disk.Remains // nil if the store does not exist
+	damage  []Damage
+}
+
+func examine(ctx context.Context, dir string) (e examination, err error) {
+	if e.fallback, err = examineStore(ctx, backlog.Options(dir), readFallback(ctx, dir)); err != nil {
+		return e, err
+	}
+	// A writer that crashed before its first stamp leaves no sequencer, and the next one makes it.
+	if err = readCounter(dir); errors.Is(err, ErrNotFound) {
+		return e, nil
+	}
+	if e.sequencer, err = examineStore(ctx, counter.Options(dir), err); err != nil {
+		return e, errors.Join(err, e.close())
+	}
+	return e, nil
+}
+
+func (e examination) damage() []Damage { return append(e.fallback.damage, e.sequencer.damage...) }
+
+func (e examination) close() (err error) {
+	for _, f := range []finding{e.sequencer, e.fallback} {
+		if f.remains != nil {
+			err = errors.Join(err, f.remains.Close())
+		}
+	}
+	return err
+}
+
+// examineStore takes the error of reading the store as a writer does. That stops at the first damage, and skips
+// blocks that only a compaction would meet, so each file is then read by itself.
+func examineStore(ctx context.Context, opts disk.Options, readErr error) (f finding, err error) {
+	if readErr != nil && !errors.Is(readErr, ErrDamaged) && !errors.Is(readErr, syscall.EIO) {
+		return f, readErr
+	}
+	if f.remains, err = disk.OpenRemains(ctx, opts); err != nil {
+		return f, err
+	}
+	for _, fault := range f.remains.Faults {
+		f.damage = append(f.damage, Damage{filepath.Join(f.remains.Dir, fault.File), fault.Problem})
+	}
+	if readErr != nil && f.damage == nil || errors.Is(readErr, disk.ErrReplacing) {
+		text := readErr.Error()
+		if _, problem, found := strings.Cut(text, ErrDamaged.Error()+": "); found {
+			text = problem
+		}
+		f.damage = append(f.damage, Damage{opts.Dir, text})
+	}
+	return f, nil
+}
+
+func readFallback(ctx context.Context, dir string) (err error) {
+	store, stored, err := backlog.OpenReadOnly(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+	if err := export(ctx, store, stored, nil, func(Record) error { return nil }); err != nil {
+		return err
+	}
+	var dead uint64
+	if err := (Selection{}).each(ctx, store, func(outbox.DeadLetter) error { dead++; return nil }); err != nil {
+		return err
+	}
+	if dead != stored.Meta.DeadLetters {
+		return store.Damaged("it has %d dead letters, and should have %d", dead, stored.Meta.DeadLetters)
+	}
+	return nil
+}
+
+func readCounter(dir string) error {
+	opts := counter.Options(dir)
+	opts.ReadOnly = true
+	store, err := disk.Open(opts)
+	if err != nil {
+		return err
+	}
+	_, err = counter.Read(store)
+	return errors.Join(err, store.Close())
+}
