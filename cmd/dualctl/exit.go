@@ -23,12 +23,16 @@ const (
 	exitDone exitCode = iota
 	exitFailed
 	exitWrongInput
+	exitFound
 )
 
 // A usageError is a mistake in the flags, which the command's help can mend.
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// A foundError is the verdict of a check that ran to its end and found a problem.
+type foundError struct{ error }
 
 // errMalformed is wrapped by the error for input lines that were not records.
 var errMalformed = errors.New("could not be read as records")
@@ -42,7 +46,10 @@ func (a *app) exit(cmd *cobra.Command, err error) exitCode {
 	a.stderr.Printf("dualctl: %s", a.describe(err))
 	code, advice := exitFailed, ""
 	_, usage := errors.AsType[usageError](err)
+	_, found := errors.AsType[foundError](err)
 	switch {
+	case found:
+		code = exitFound
 	case errors.Is(err, cluster.ErrSame):
 		code, advice = exitWrongInput, "Give -a and -b (or --config-a and --config-b) different clusters, or leave b out to use one."
 	case usage || wrongOptions(err):
@@ -51,6 +58,8 @@ func (a *app) exit(cmd *cobra.Command, err error) exitCode {
 		code = exitWrongInput
 	case errors.Is(err, fallback.ErrNotFound):
 		code, advice = exitWrongInput, "Give --dir the directory that 'dualctl produce' or the service wrote with."
+	case errors.Is(err, fallback.ErrNoDeadLetter):
+		code, advice = exitWrongInput, "'dualctl fallback dead list' shows the IDs."
 	case errors.Is(err, fallback.ErrLocked):
 		advice = "That writer sends the backlog by itself. Stop it first, or give another writer a --dir of its own."
 	case errors.Is(err, fallback.ErrNewerFormat) || errors.Is(err, merge.ErrNewerCheckpoint):

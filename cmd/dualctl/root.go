@@ -30,13 +30,14 @@ func (a *app) rootCommand() *cobra.Command {
   dualctl consume -a kafka-a:9092 -b kafka-b:9092 -t orders --group billing`,
 		a.demoCommand(), a.sandboxCommand(), a.produceCommand(), a.consumeCommand(),
 		commandGroup("topic", "Manage topics on both clusters", topicCreateExample, a.topicCreateCommand()),
-		commandGroup("fallback", "Work with the backlog in a writer's directory", fallbackReplayExample, a.fallbackReplayCommand()),
+		a.fallbackCommand(),
 	)
 	root.Long = `dualctl writes each record to two independent Kafka clusters, a and b, keeps on
 disk what they cannot take, and reads the records back once and in order.
 
 Every flag can also be set in the environment: --cluster-a as DUALCTL_CLUSTER_A.
-Exit codes: 0 done; 1 failed, or records were refused; 2 wrong flags or input.`
+Exit codes: 0 done; 1 failed, or records were refused; 2 wrong flags or input;
+3 a check found a problem.`
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return readEnvironment(cmd.Flags()) }

@@ -1,0 +1,42 @@
+package main
+
+import (
+	"strconv"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"github.com/spf13/cobra"
+)
+
+func (a *app) fallbackCommand() *cobra.Command {
+	return commandGroup("fallback", "Work with the backlog in a writer's directory", fallbackListExample+"\n"+fallbackReplayExample,
+		a.fallbackListCommand(), a.fallbackExportCommand(), a.fallbackReplayCommand(),
+		a.fallbackVerifyCommand(), a.fallbackSalvageCommand(),
+		commandGroup("dead", "Work with the records that every cluster refused", deadListExample,
+			a.deadListCommand(), a.deadRetryCommand(), a.deadPurgeCommand()),
+	)
+}
+
+// needDir is the PreRunE of a command that works on a writer's directory.
+func (a *app) needDir(*cobra.Command, []string) error {
+	if a.dir == "" {
+		return errNoDir
+	}
+	return nil
+}
+
+// A partition is printed as "unrouted", or null, for records that have none yet.
+type partition int32
+
+func (p partition) String() string {
+	if int32(p) == kafka.PartitionAny {
+		return "unrouted"
+	}
+	return strconv.Itoa(int(p))
+}
+
+func (p partition) MarshalJSON() ([]byte, error) {
+	if int32(p) == kafka.PartitionAny {
+		return []byte("null"), nil
+	}
+	return []byte(p.String()), nil
+}

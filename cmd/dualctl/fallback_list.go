@@ -1,0 +1,88 @@
+package main
+
+import (
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/fallback"
+	"github.com/dualkafka/dualkafka/internal/console"
+)
+
+const fallbackListExample = "  dualctl fallback list --dir ./writer"
+
+func (a *app) fallbackListCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "list",
+		Short: "Show what each cluster is owed, by topic and partition",
+		Long: `Show the backlog of a directory that no writer has open. Records that are only on
+disk are in no cluster. Those set aside will arrive late. Unrouted ones wait for
+a cluster to say how many partitions their topic has.`,
+		Example: fallbackListExample,
+		Args:    atMost(0),
+		PreRunE: a.needDir,
+		RunE:    func(*cobra.Command, []string) error { return a.listBacklog() },
+	}
+}
+
+type listedPartition struct {
+	Topic      string                  `json:"topic"`
+	Partition  partition               `json:"partition"`
+	Backlog    map[cluster.Name]uint64 `json:"backlog"`
+	OnlyOnDisk uint64                  `json:"only_on_disk"`
+	SetAside   uint64                  `json:"set_aside"`
+	Unrouted   uint64                  `json:"unrouted"`
+	Oldest     time.Time               `json:"oldest"`
+}
+
+func (a *app) listBacklog() error {
+	partitions, err := fallback.List(a.dir)
+	if err != nil {
+		return err
+	}
+	listed := []listedPartition{}
+	for _, p := range partitions {
+		if len(a.topics) > 0 && !slices.Contains(a.topics, p.Topic) {
+			continue
+		}
+		l := listedPartition{p.Topic, partition(p.Partition), map[cluster.Name]uint64{}, p.OnlyOnDisk, p.SetAside, 0, p.Oldest.UTC()}
+		for c, owed := range p.Backlog {
+			l.Backlog[cluster.Name(c)] = owed
+		}
+		if p.Partition < 0 {
+			l.Unrouted = p.OnlyOnDisk
+		}
+		listed = append(listed, l)
+	}
+	if a.json {
+		return a.printJSON(map[string]any{"partitions": listed})
+	}
+	if len(listed) == 0 {
+		a.stderr.Printf("nothing is owed%s", a.inTopics())
+		return nil
+	}
+	rows := [][]string{{"TOPIC", "PARTITION", "OWED TO A", "OWED TO B", "ONLY ON DISK", "SET ASIDE", "OLDEST"}}
+	for _, l := range listed {
+		toB := "-"
+		if owed, two := l.Backlog[cluster.B]; two {
+			toB = console.Number(owed)
+		}
+		rows = append(rows, []string{
+			l.Topic, l.Partition.String(), console.Number(l.Backlog[cluster.A]), toB,
+			console.Number(l.OnlyOnDisk), console.Number(l.SetAside), age(l.Oldest),
+		})
+	}
+	return console.Table(a.stdout, rows)
+}
+
+// inTopics keeps "there is nothing" from being taken for the whole directory, when --topic has narrowed it.
+func (a *app) inTopics() string {
+	if len(a.topics) == 0 {
+		return ""
+	}
+	return " in the topics given"
+}
+
+func age(since time.Time) string { return max(time.Since(since), 0).Round(time.Second).String() }
