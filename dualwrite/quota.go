@@ -6,6 +6,9 @@ import (
 	"github.com/dualkafka/dualkafka/internal/outbox"
 )
 
+// compactionRoom is the most of the quota that is kept free for Pebble to work in.
+const compactionRoom = 128 << 20
+
 // measure returns the bytes that may still be written, and which limit sets that.
 func (s *spiller) measure() (room int64, byQuota, ok bool) {
 	var used, free int64
@@ -14,7 +17,8 @@ func (s *spiller) measure() (room int64, byQuota, ok bool) {
 	}
 	var dead bool
 	s.locked(func(o *outbox.Outbox, _ outbox.Time) { s.used, dead = used, o.HasDeadLetters() })
-	quota := s.w.opts.MaxDisk - used
+	// A compaction writes its new tables before it deletes the old.
+	quota := s.w.opts.MaxDisk - min(s.w.opts.MaxDisk/4, compactionRoom) - used
 	if s.store.Empty() && !s.store.HasGarbage() && !dead {
 		quota = max(quota, s.w.opts.MaxDisk/2) // Pebble's own files must not use up a small quota for good
 	}

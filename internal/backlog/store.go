@@ -1,12 +1,14 @@
 package backlog
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 
 	"github.com/dualkafka/dualkafka/internal/disk"
 	"github.com/dualkafka/dualkafka/internal/outbox"
@@ -128,12 +130,12 @@ func (s *Store) HasGarbage() bool { return len(s.deleted) > 0 }
 func (s *Store) Reclaim(ctx context.Context) error {
 	defer clear(s.deleted)
 	if s.Empty() {
-		return s.named(s.Compact(ctx, []byte{entryPrefix}, []byte{entryPrefix + 1}))
+		return s.named(s.Compact(ctx, disk.Range{Start: []byte{entryPrefix}, End: []byte{entryPrefix + 1}}))
 	}
+	var ranges []disk.Range
 	for q, end := range s.deleted {
-		if err := s.Compact(ctx, chunkKey(q, 0), chunkKey(q, end)); err != nil {
-			return s.named(err)
-		}
+		ranges = append(ranges, disk.Range{Start: chunkKey(q, 0), End: chunkKey(q, end)})
 	}
-	return nil
+	slices.SortFunc(ranges, func(a, b disk.Range) int { return bytes.Compare(a.Start, b.Start) })
+	return s.named(s.Compact(ctx, ranges...))
 }

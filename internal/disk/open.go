@@ -35,6 +35,9 @@ type Options struct {
 	Capacity int64
 }
 
+// unit is the size of a memtable, from which the other sizes follow.
+func (o Options) unit() int64 { return min(max(o.Capacity/32, 128<<10), 8<<20) }
+
 // Open locks the directory and opens the store in it, creating both unless it is ReadOnly.
 func Open(opts Options) (*Store, error) {
 	s := &Store{opts: opts, compactionFailed: wake.New()}
@@ -213,7 +216,7 @@ func (s *Store) logNames() (logs []string) {
 
 func (s *Store) pebbleOptions(readOnly bool) *pebble.Options {
 	fuse := s.fuse
-	unit := min(max(s.opts.Capacity/32, 128<<10), 8<<20)
+	unit := s.opts.unit()
 	opts := &pebble.Options{
 		FS:       fuse,
 		ReadOnly: readOnly,

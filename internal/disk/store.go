@@ -118,8 +118,11 @@ func (s *Store) Scan(start, end []byte, visit func(key, value []byte) (more bool
 	})
 }
 
-// Compact gives back the space of a deleted range.
-func (s *Store) Compact(ctx context.Context, start, end []byte) error {
+// A Range is the keys from Start up to End.
+type Range struct{ Start, End []byte }
+
+// Compact gives back the space of deleted ranges, which must be sorted.
+func (s *Store) Compact(ctx context.Context, ranges ...Range) error {
 	// It would wait for good behind one of Pebble's own compactions that keeps failing.
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -127,7 +130,22 @@ func (s *Store) Compact(ctx context.Context, start, end []byte) error {
 		defer cancel()
 		s.compactionFailed.Wait(ctx, compactPatience)
 	}()
-	return s.use(func() error { return s.db.Compact(ctx, start, end, false) })
+	return s.use(func() error {
+		for len(ranges) > 0 {
+			// Small neighbours share tables, which one compaction for each would rewrite over and over.
+			n := 1
+			for ; n < len(ranges); n++ {
+				if size, err := s.db.EstimateDiskUsage(ranges[0].Start, ranges[n].End); err != nil || int64(size) > 4*s.opts.unit() {
+					break
+				}
+			}
+			if err := s.db.Compact(ctx, ranges[0].Start, ranges[n-1].End, false); err != nil {
+				return err
+			}
+			ranges = ranges[n:]
+		}
+		return nil
+	})
 }
 
 // Space returns the bytes that the store's files take, and those still free on its volume.

@@ -1,7 +1,22 @@
 package outbox
 
-// maxIdleSlots is the largest slice that an empty queue keeps for reuse.
-const maxIdleSlots = 1024
+import "slices"
+
+// A slack counts the items cut from the front of a slice. Their slots stay allocated as long as its array does.
+type slack int
+
+// cut removes a slice's first n items. It moves the rest to a new array once the old is mostly waste, or a queue
+// would keep the memory of its largest burst.
+func cut[T any](items []T, n int, wasted *slack) []T {
+	const tolerated = 64
+	clear(items[:n])
+	items, *wasted = items[n:], *wasted+slack(n)
+	if int(*wasted) <= len(items)+tolerated {
+		return items
+	}
+	*wasted = 0
+	return slices.Concat(items)
+}
 
 // pressed reports whether memory is short. Spilling starts at half the budget, so that the other half takes the
 // entries that arrive while the disk works.
@@ -38,10 +53,7 @@ func (o *Outbox) trim(q *queue, now Time) {
 	for i := range gone {
 		bytes += gone[i].cost()
 	}
-	clear(gone)
-	if q.young = q.young[len(gone):]; len(q.young) == 0 && cap(q.young) > maxIdleSlots {
-		q.young = nil
-	}
+	q.young = cut(q.young, len(gone), &q.youngSlack)
 	o.free(bytes)
 }
 

@@ -71,10 +71,12 @@ type queue struct {
 	// blocked says that giving up stopped at a refused entry, which has to be recalled from disk and set aside.
 	blocked bool
 
-	refusals []Refusal // by position
-	waiting  []waiter  // by position
-	parked   []waiter  // those of refused entries, which later ones may overtake
-	stored   State     // as of the last commit taken
+	refusals                 []Refusal // by position
+	waiting                  []waiter  // by position
+	parked                   []waiter  // those of refused entries, which later ones may overtake
+	youngSlack, waitingSlack slack
+
+	stored State // as of the last commit taken
 }
 
 // A flow is one cluster's way through one queue.

@@ -34,7 +34,8 @@ type waiter struct {
 // takeWaiter removes the waiter of an entry that a cursor is about to pass, if it is still there.
 func (q *queue) takeWaiter(pos uint64) (w waiter, pending bool) {
 	if len(q.waiting) > 0 && q.waiting[0].pos == pos {
-		w, q.waiting = q.waiting[0], q.waiting[1:]
+		w = q.waiting[0]
+		q.waiting = cut(q.waiting, 1, &q.waitingSlack)
 		return w, true
 	}
 	i := slices.IndexFunc(q.parked, func(w waiter) bool { return w.pos == pos })
@@ -87,7 +88,7 @@ func (o *Outbox) settle(q *queue) {
 			return done
 		})
 	}
-	for ; len(q.waiting) > 0; q.waiting = q.waiting[1:] {
+	for ; len(q.waiting) > 0; q.waiting = cut(q.waiting, 1, &q.waitingSlack) {
 		switch done, refused := o.acknowledge(q, q.waiting[0]); {
 		case done:
 		case refused:
@@ -95,9 +96,6 @@ func (o *Outbox) settle(q *queue) {
 		default:
 			return
 		}
-	}
-	if cap(q.waiting) > maxIdleSlots {
-		q.waiting = nil
 	}
 }
 
