@@ -126,13 +126,15 @@ func TestDamageToAnyFileIsNamedOrHarmless(t *testing.T) {
 
 // A table's footer is the one part of it that has no checksum.
 func TestDamageToEveryByteOfAFooter(t *testing.T) {
-	sp := outage(t, true)
-	path := sp.files.last("fallback", ".sst")
+	s := newScript(t)
+	s.spill(orders0, 50)
+	sp := s.specimen(s.tablesOnly())
+	path, _ := sp.files.find(t, s.queued[orders0][0], ".sst")
 	for back := 1; back <= 53; back++ {
 		t.Run(fmt.Sprint(back), func(t *testing.T) {
 			t.Parallel()
-			if report := sp.check(t, path, flip(len(sp.files[path])-back)); report.Losses != nil {
-				t.Errorf("lost %+v", report.Losses)
+			if report := sp.check(t, path, flip(len(sp.files[path])-back)); report.Damage != nil && report.Records != 50 {
+				t.Errorf("got %+v", report)
 			}
 		})
 	}

@@ -151,6 +151,14 @@ func (s *script) apply(u outbox.Update) {
 	s.states[u.New.QueueID] = u.New
 }
 
+// flush moves all commits so far to tables, and starts a new log, as giving back a queue's space does.
+func (s *script) flush() {
+	q := outbox.QueueID{Topic: "passing"}
+	s.spill(q, 1)
+	s.advance(q, s.states[q].End, s.states[q].End)
+	rig.Must(s.t, s.store.Reclaim(s.t.Context()))
+}
+
 func (s *script) bury(q outbox.QueueID) stamp.Stamp {
 	s.meta.DeadLetters++
 	s.meta.LastDeadLetter++

@@ -189,17 +189,36 @@ func TestATornLastWriteIsNoDamage(t *testing.T) {
 // Pebble takes this for a torn write, and the last log still has the last commit.
 func TestAManifestCutAnywhereLosesNothing(t *testing.T) {
 	s := newScript(t)
-	for partition := range int32(12) {
-		s.spill(outbox.QueueID{Topic: "orders", Partition: partition}, 250)
-	}
-	s.close()
-	sp := s.specimen(s.image(t, "fallback", "sequencer"))
+	s.spill(orders0, 50)
+	s.flush()
+	s.spill(orders1, 50)
+	files := s.killed()
+	lastLog := files.last("fallback", ".log")
+	maps.DeleteFunc(files, func(path string, _ []byte) bool { // as if the older logs had been reused
+		return strings.HasPrefix(path, "fallback") && strings.HasSuffix(path, ".log") && path != lastLog
+	})
+	sp := s.specimen(files)
 	path := sp.files.last("fallback/MANIFEST", "")
-	for at := 0; at < len(sp.files[path]); at += 100 / *rounds + 1 {
+	for at := 0; at < len(sp.files[path]); at += 10 / *rounds + 1 {
 		t.Run(fmt.Sprint(at), func(t *testing.T) {
 			t.Parallel()
 			sp.check(t, path, cut(at))
 		})
+	}
+}
+
+func TestALogThatIsMissingBeforeAnotherIsNamed(t *testing.T) {
+	s := newScript(t)
+	s.spill(orders0, 50)
+	early := s.killed()
+	s.flush()
+	s.spill(orders1, 50)
+	// These are the files of a writer that was killed with two logs yet to be flushed.
+	late := s.killed()
+	first, second := early.last("fallback", ".log"), late.last("fallback", ".log")
+	early[first], early[second], early["fallback/COMMITS"] = late[first], late[second], late["fallback/COMMITS"]
+	if report := s.specimen(early).check(t, first, remove); report.Records != 50 || !report.MayHaveLostMore {
+		t.Errorf("got %+v", report)
 	}
 }
 
