@@ -20,6 +20,7 @@ type Options struct {
 	Topics []string
 
 	// Group names the checkpoints. The default is the group.id property; with neither, nothing is committed.
+	// A group has one member: two consumers in the same group each deliver every record.
 	Group string
 
 	// InstanceID names this member of the group in its checkpoints. The default is the group.instance.id property.
