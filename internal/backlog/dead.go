@@ -19,7 +19,7 @@ func (s *Store) Purge(ctx context.Context, stored *outbox.Stored, ids []uint64) 
 		return err
 	}
 	// They are gone whatever comes of this, and a later compaction does the same.
-	_ = s.Compact(ctx, []byte{deadPrefix}, []byte{deadPrefix + 1})
+	_ = s.Compact(ctx, disk.Range{Start: []byte{deadPrefix}, End: []byte{deadPrefix + 1}})
 	return nil
 }
 
