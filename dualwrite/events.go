@@ -27,8 +27,8 @@ type DeadLetter struct {
 	Topic     string
 	Partition int32
 	Stamp     stamp.Stamp
-	// Acknowledged says that the record had a receipt from the fallback before it was refused, so that this event
-	// is the only word of it. Otherwise its receipt carries Err too.
+	// Acknowledged says that the record had its receipt before it was refused, or is from an earlier run, so that
+	// this event is the only word of it. Otherwise its receipt carries Err too.
 	Acknowledged bool
 	// Err wraps ErrRefused and each cluster's kafka.Error.
 	Err error
@@ -146,7 +146,7 @@ func (v *watcher) count(what string, level slog.Level, grown uint64, event func(
 		}
 	}
 	if b != nil && (last || time.Since(b.grew) >= burstEnd) {
-		v.log.Log(context.Background(), level, "no longer "+what, "records", b.records)
+		v.log.Info("finished "+what, "records", b.records)
 		delete(v.bursts, what)
 	}
 }

@@ -3,6 +3,7 @@ package dualwrite
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -74,6 +75,9 @@ func (l *link) run(ctx context.Context) {
 	for _, c := range l.carriers {
 		l.tasks.Go(func() { c.run(ctx) })
 	}
+	// librdkafka's copies come from the C heap of whichever thread makes them, and each thread's stays at its peak.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	var sends []outbox.Send
 	for ctx.Err() == nil {
 		// Taken together with the sends: those of a flight that has been voided must not reach its successor.

@@ -8,4 +8,6 @@
 // numbered, and its number is copied to a witness file once it is synced. A store that opens with fewer commits
 // than its witness saw is damaged. The witness is synced only by Close: after a power loss, damage to the commits
 // of the last moments (those whose count the kernel had not yet written back) cannot be told from a torn write.
+// A manifest cut short, or a log missing before another, would leave the last count readable; Open checks for
+// those in the files themselves.
 package disk

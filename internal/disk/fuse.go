@@ -45,9 +45,13 @@ func (f *fuse) create(op func() (vfs.File, error)) (vfs.File, error) {
 		}
 		f.blow(err)
 	}
-	// Nothing is ever written to it, but it answers Stat and Close like a file.
-	void, err := vfs.NewMem().Create("void", vfs.WriteCategoryUnspecified)
-	return &fusedFile{void, f}, err
+	return &fusedFile{void(), f}, nil
+}
+
+// void returns an empty file that is on no disk.
+func void() vfs.File {
+	file, _ := vfs.NewMem().Create("void", vfs.WriteCategoryUnspecified)
+	return file
 }
 
 func (f *fuse) Create(name string, c vfs.DiskWriteCategory) (vfs.File, error) {
@@ -97,6 +101,17 @@ func (f *fuse) Remove(name string) error {
 	})
 }
 
+// List is among the writes because Pebble calls it after Open has started compactions, and on an error tears the
+// store down under them.
+func (f *fuse) List(dir string) ([]string, error) {
+	names, err := f.FS.List(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	f.blow(err)
+	return names, nil
+}
+
 // Lock takes none: the Store holds the directory's lock itself, across reopens.
 func (f *fuse) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
 
@@ -121,6 +136,15 @@ func (f *fusedFile) Preallocate(offset, length int64) error {
 		_ = f.File.Preallocate(offset, length)
 	}
 	return nil
+}
+
+// Stat is called on a log that is being reused, where an error is a panic.
+func (f *fusedFile) Stat() (vfs.FileInfo, error) {
+	info, err := f.File.Stat()
+	if f.fuse.blow(err); err != nil {
+		return void().Stat()
+	}
+	return info, nil
 }
 
 func (f *fusedFile) Sync() error { return f.fuse.write(f.File.Sync) }

@@ -234,7 +234,7 @@ func (s *Store) pebbleOptions(readOnly bool) *pebble.Options {
 		},
 		MemTableSize:        uint64(unit),
 		LBaseMaxBytes:       4 * unit,
-		CacheSize:           4 * unit, // memtables are reserved from it
+		CacheSize:           3 * unit, // mostly for the memtables: a replay reads each block once
 		MaxOpenFiles:        256,
 		MaxManifestFileSize: unit,
 		// Stalling for a compaction that cannot succeed would hang a commit for good.

@@ -63,7 +63,7 @@ func (o *Outbox) sendable(q *queue, c int) uint64 {
 // window returns the most that the flow may have in flight. Each queue has its own share, so that one that is
 // stuck cannot fill the producer.
 func (o *Outbox) window(f *flow) int {
-	window := min(o.cfg.MaxMemory/4/len(o.queues), maxWindow)
+	window := min(o.cfg.MaxMemory/8/len(o.queues), maxWindow)
 	if limit := f.suspicion.limit; limit > 0 {
 		window = min(window, limit)
 	}
