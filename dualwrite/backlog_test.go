@@ -6,7 +6,9 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"os/exec"
 	"runtime/debug"
+	"strconv"
 	"testing"
 	"time"
 
@@ -94,12 +96,32 @@ func spillAndDrain(b *testing.B, records int) (perRecord, mebibytes float64) {
 	return perRecord, mebibytes
 }
 
+// recordsVariable makes BenchmarkBacklog one run of that size.
+const recordsVariable = "DUALKAFKA_BENCHMARK_RECORDS"
+
+// inOwnProcess runs spillAndDrain where no earlier run has left its C heap behind.
+func inOwnProcess(b *testing.B, records int) (perRecord, mebibytes float64) {
+	child := exec.CommandContext(b.Context(), os.Args[0], "-test.run=^$", "-test.bench=^BenchmarkBacklog$", "-test.benchtime=1x")
+	child.Env = append(os.Environ(), fmt.Sprint(recordsVariable, "=", records))
+	out, err := child.CombinedOutput()
+	_, result, _ := bytes.Cut(out, []byte("result:"))
+	if _, scanErr := fmt.Sscan(string(result), &perRecord, &mebibytes); err != nil || scanErr != nil {
+		b.Fatalf("%v: %s", err, out)
+	}
+	return perRecord, mebibytes
+}
+
 // BenchmarkBacklog shows that neither memory nor the time per record grows with the backlog. It needs Linux, and 3 GB
 // of disk.
 func BenchmarkBacklog(b *testing.B) {
+	if records, err := strconv.Atoi(os.Getenv(recordsVariable)); err == nil {
+		perRecord, mebibytes := spillAndDrain(b, records)
+		fmt.Println("result:", perRecord, mebibytes)
+		return
+	}
 	for b.Loop() {
-		smallTime, smallMemory := spillAndDrain(b, 1_000_000)
-		largeTime, largeMemory := spillAndDrain(b, 10_000_000)
+		smallTime, smallMemory := inOwnProcess(b, 1_000_000)
+		largeTime, largeMemory := inOwnProcess(b, 10_000_000)
 		b.ReportMetric(smallTime, "ns/record-1M")
 		b.ReportMetric(smallMemory, "MiB-1M")
 		b.ReportMetric(largeTime/smallTime, "time-10M/1M")

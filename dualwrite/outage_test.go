@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"go.uber.org/goleak"
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
@@ -253,4 +254,17 @@ func TestManyGoroutinesThroughOutagesAndClose(t *testing.T) {
 	}
 	p.open().awaitNoBacklog()
 	p.wantInBoth(want)
+}
+
+func TestCloseLeavesNoGoroutine(t *testing.T) {
+	topics := map[string]int32{topic: 2}
+	before := goleak.IgnoreCurrent()
+	p := &pair{t, rig.Cluster(t, topics), rig.Cluster(t, topics), t.TempDir()}
+	p.b.Kill()
+	w := p.open()
+	w.write(0, 100)
+	w.close()
+	p.a.Close()
+	p.b.Close()
+	rig.Await(t, func() error { return goleak.Find(before) })
 }

@@ -30,10 +30,11 @@ type spiller struct {
 	store *backlog.Store
 	wake  wake.Signal
 
-	finish chan struct{}   // closed to make it spill what is left, and close the directory
-	ctx    context.Context // ends when Close can wait no longer
-	cancel context.CancelFunc
-	done   chan error
+	finish   chan struct{}   // closed to make it spill what is left, and close the directory
+	ctx      context.Context // ends when Close can wait no longer
+	cancel   context.CancelFunc
+	done     chan struct{}
+	closeErr error // set before done is closed
 
 	// Guarded by the writer's mutex.
 	used       int64
@@ -45,7 +46,7 @@ type spiller struct {
 }
 
 func newSpiller(w *Writer, store *backlog.Store) *spiller {
-	s := &spiller{w: w, store: store, wake: wake.New(), finish: make(chan struct{}), done: make(chan error, 1)}
+	s := &spiller{w: w, store: store, wake: wake.New(), finish: make(chan struct{}), done: make(chan struct{})}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
 }
@@ -89,7 +90,8 @@ func (s *spiller) run() {
 	s.w.abandon()
 	s.spill()
 	s.reclaimIfEmpty()
-	s.done <- errors.Join(s.store.Close(), s.w.sequencer.Close())
+	s.closeErr = errors.Join(s.store.Close(), s.w.sequencer.Close())
+	close(s.done)
 }
 
 // close has what is left spilled, and the directory closed. Past the context's end it waits only for a disk that works.
@@ -99,8 +101,8 @@ func (s *spiller) close(ctx context.Context) (err error) {
 	close(s.finish)
 	for err == nil {
 		select {
-		case err := <-s.done:
-			return err
+		case <-s.done:
+			return s.closeErr
 		case <-time.After(pollInterval):
 		}
 		s.locked(func(*outbox.Outbox, outbox.Time) {

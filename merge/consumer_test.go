@@ -14,6 +14,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"go.uber.org/goleak"
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/internal/rig"
@@ -237,4 +238,15 @@ func TestARefusedFetchIsNamed(t *testing.T) {
 	if err := s.start(untilEnd).wait(); !errors.Is(err, merge.ErrUnreachable) || !strings.Contains(err.Error(), "authorization") {
 		t.Fatal(err)
 	}
+}
+
+func TestRunLeavesNoGoroutine(t *testing.T) {
+	before := goleak.IgnoreCurrent()
+	a, b, stop := rig.ExampleClusters("orders")
+	defer stop()
+	s := &stage{t: t, addrs: [2]string{a, b}, topic: "orders"}
+	s.write("ab", "p1:1")
+	s.want("p1:1")
+	stop()
+	rig.Await(t, func() error { return goleak.Find(before) })
 }

@@ -40,8 +40,9 @@ const (
 	Unrouted
 	// Aside holds entries taken out of the live queue, which will arrive late.
 	Aside
-	// AsideHeldByA and AsideHeldByB are the same, for entries that one cluster already has.
+	// AsideHeldByA is the same, for entries that cluster a already has.
 	AsideHeldByA
+	// AsideHeldByB is the same, for entries that cluster b already has.
 	AsideHeldByB
 )
 
