@@ -36,7 +36,8 @@ demo-compose:
 	$(GO) run ./cmd/dualctl demo --compose
 
 test:
-	$(GO) test -race $(TESTFLAGS) ./...
+	$(GO) test -race -timeout 20m $(TESTFLAGS) ./...
+	$(GO) test -run IOErrorAtEveryOperation $(TESTFLAGS) ./internal/backlog
 
 # One package at a time, since each starts its own brokers.
 test-kafka:

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -38,8 +39,19 @@ func (p *pair) mount(mem *vfs.MemFS) *faultyDisk {
 	return d
 }
 
-func (d *faultyDisk) failWith(err error) {
-	d.fault.Store(new(func(errorfs.Op) error { return err }))
+func (d *faultyDisk) fail(err syscall.Errno) {
+	d.fault.Store(new(func(op errorfs.Op) error {
+		if slices.Contains(failing[err], op.Kind) {
+			return err
+		}
+		return nil
+	}))
+}
+
+// How a disk shows each error.
+var failing = map[syscall.Errno][]errorfs.OpKind{
+	syscall.ENOSPC: {errorfs.OpFileWrite, errorfs.OpCreate},
+	syscall.EIO:    {errorfs.OpFileSync, errorfs.OpFileSyncData, errorfs.OpFileSyncTo},
 }
 
 func TestReceiptsFromTheFallbackSurviveAPowerLoss(t *testing.T) {
@@ -71,7 +83,7 @@ func TestAFailedDiskGivesNoReceiptAndRecoversByItself(t *testing.T) {
 			p.killBoth()
 			w.write(10, 100)
 
-			d.failWith(cause)
+			d.fail(cause)
 			w.send(100, 150, 20)
 			if s := w.await("the failure", func(s dualwrite.Status) bool { return errors.Is(s.DiskErr, cause) && told.Load() == 1 }); s.Pending != 50 {
 				t.Fatalf("%+v", s)
@@ -97,7 +109,7 @@ func TestAFailedDiskAndADeadClusterDoNotStopTheOther(t *testing.T) {
 	p := newPair(t, 2)
 	d := p.mount(vfs.NewCrashableMem())
 	w := p.open(func(o *dualwrite.Options) { o.MaxMemory = 64 << 10 })
-	d.failWith(syscall.EIO)
+	d.fail(syscall.EIO)
 	p.b.Kill()
 	w.write(0, 2000)
 	if err := w.closeWithin(time.Second); !errors.Is(err, syscall.EIO) || w.Status().GivenUp == 0 {
@@ -217,12 +229,7 @@ func TestAFullDiskDoesNotStopTheReplayOfWhatIsOnIt(t *testing.T) {
 	p.killBoth()
 	w.send(10, 500, 10<<10)
 	w.flush()
-	d.fault.Store(new(func(op errorfs.Op) error {
-		if op.Kind == errorfs.OpFileWrite || op.Kind == errorfs.OpCreate {
-			return syscall.ENOSPC
-		}
-		return nil
-	}))
+	d.fail(syscall.ENOSPC)
 	w.send(500, 510, 20)
 	w.await("the failure", func(s dualwrite.Status) bool { return errors.Is(s.DiskErr, syscall.ENOSPC) })
 	p.restartBoth()

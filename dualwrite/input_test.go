@@ -46,6 +46,20 @@ func TestWrongOptionsAreAllNamed(t *testing.T) {
 	}
 }
 
+func TestClientsThatCannotBeCreatedAreBothNamedAndLeaveNoDirectory(t *testing.T) {
+	p := newPair(t, 1)
+	dir := filepath.Join(p.dir, "new")
+	_, err := dualwrite.Open(p.options(func(o *dualwrite.Options) {
+		o.Dir = dir
+		for _, cfg := range []cluster.Config{o.A, o.B} {
+			cfg.Properties["security.protocol"], cfg.Properties["sasl.mechanism"] = "sasl_plaintext", "PLAIN"
+		}
+	}))
+	if _, statErr := os.Stat(dir); !errors.Is(err, dualwrite.ErrOptions) || strings.Count(err.Error(), "sasl.username") != 2 || statErr == nil {
+		t.Fatalf("%v; the directory: %v", err, statErr)
+	}
+}
+
 func TestPropertiesThatAgreeOrAreAConsumersAreFine(t *testing.T) {
 	p := newPair(t, 1)
 	w := p.open(func(o *dualwrite.Options) {

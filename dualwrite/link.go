@@ -64,6 +64,13 @@ func newLink(w *Writer, name cluster.Name, cfg cluster.Config) (*link, error) {
 	return l, nil
 }
 
+// discard closes a link that was never run.
+func (l *link) discard() {
+	l.tasks.Go(l.lone.Close)
+	l.carriers[outbox.Main].producer.Close()
+	l.tasks.Wait()
+}
+
 func (l *link) rebuildAll() {
 	for _, c := range l.carriers {
 		c.rebuild.RingIf(c.producer != nil)

@@ -120,7 +120,7 @@ func (d *dispatcher) deliver(out *outbox.Outcome, callback func(Receipt, error))
 			notify(DeadLetter{out.Topic, out.Partition, out.Stamp, out.Dead.Acknowledged, err})
 		}
 	case out.Abandoned && out.OnDisk:
-		err = fmt.Errorf("%w: the record is only in the fallback, and is sent when the directory is next opened", ErrClosed)
+		err = fmt.Errorf("%w: the record is only in the fallback, and is sent by a later replay", ErrClosed)
 	case out.Abandoned:
 		err = fmt.Errorf("%w: the record did not reach ack level %s, and may or may not arrive", ErrClosed, d.w.opts.Ack)
 	}

@@ -19,7 +19,8 @@ const (
 	// Journal syncs every record to disk before it is sent.
 	Journal = Strategy(outbox.Journal)
 	// Spool sets overdue records aside on disk, and sends new ones first. They stay there until Drain, or a writer
-	// with another strategy, ships them, and consumers get them flagged late.
+	// with another strategy, ships them, and consumers get them flagged late. Only at AckFirst, though: at the other
+	// levels a record that no cluster has cannot be acknowledged, so it is shipped as soon as one answers.
 	Spool = Strategy(outbox.Spool)
 )
 

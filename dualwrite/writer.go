@@ -12,6 +12,7 @@ import (
 	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/clock"
 	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/problems"
 	"github.com/dualkafka/dualkafka/internal/record"
 	"github.com/dualkafka/dualkafka/internal/wake"
 	"github.com/dualkafka/dualkafka/sequencer"
@@ -66,16 +67,19 @@ func Open(opts Options) (*Writer, error) {
 		closing: make(chan struct{}),
 		closed:  make(chan struct{}),
 	}
-	if err := w.openDir(); err != nil {
+	err := w.connect()
+	if err == nil {
+		err = w.openDir()
+	}
+	if err != nil {
+		for _, l := range w.links {
+			l.discard()
+		}
 		return nil, err
 	}
 	w.receipts = newDispatcher(w)
-	err := w.connect()
 	w.start()
-	if err == nil {
-		err = w.awaitIdentities()
-	}
-	if err != nil {
+	if err := w.awaitIdentities(); err != nil {
 		ctx, cancel := context.WithCancel(context.Background())
 		cancel()
 		return nil, errors.Join(err, w.Close(ctx))
@@ -116,17 +120,19 @@ func (w *Writer) openDir() error {
 }
 
 func (w *Writer) connect() error {
+	var wrong problems.List
 	for c, cfg := range w.opts.clusters() {
 		l, err := newLink(w, cluster.Name(c), cfg)
 		if err != nil {
-			return fmt.Errorf("%w: cluster %s: %w", ErrOptions, cluster.Name(c), err)
+			wrong.Addf("cluster %s: %w", cluster.Name(c), err)
+			continue
 		}
 		w.links = append(w.links, l)
 		if limit := client.IntProperty(cfg, "message.max.bytes", 1_000_000); c == 0 || limit < w.maxRecord {
 			w.maxRecord = limit
 		}
 	}
-	return nil
+	return wrong.Wrap(ErrOptions)
 }
 
 func (w *Writer) start() {

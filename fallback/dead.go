@@ -26,7 +26,8 @@ type DeadLetter struct {
 	// Reasons are the clusters' errors, indexed by cluster.Name. That of a cluster that was not asked is
 	// kafka.ErrNoError.
 	Reasons []kafka.ErrorCode
-	// Acknowledged says that the record's receipt had called it safe. Otherwise its producer got an error.
+	// Acknowledged says that the record's receipt may have called it safe: it is also set for a record of an earlier
+	// run, or one that was retried. Otherwise its producer got an error.
 	Acknowledged bool
 }
 

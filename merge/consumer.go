@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -14,6 +13,7 @@ import (
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/clock"
+	"github.com/dualkafka/dualkafka/internal/problems"
 	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
@@ -75,21 +75,21 @@ func Open(opts Options) (*Consumer, error) {
 	return c, nil
 }
 
-func (c *Consumer) connect() (err error) {
+func (c *Consumer) connect() error {
+	var wrong problems.List
 	for name, cfg := range client.Clusters(c.opts.A, c.opts.B) {
-		var s *source
-		if s, err = newSource(c, cluster.Name(name), cfg); err != nil {
-			err = fmt.Errorf("%w: cluster %s: %w", ErrOptions, cluster.Name(name), err)
-			break
+		if s, err := newSource(c, cluster.Name(name), cfg); err != nil {
+			wrong.Addf("cluster %s: %w", cluster.Name(name), err)
+		} else {
+			c.sources = append(c.sources, s)
 		}
-		c.sources = append(c.sources, s)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	c.stopSources = cancel
 	for _, s := range c.sources {
 		c.tasks.Go(func() { s.run(ctx) })
 	}
-	return err
+	return wrong.Wrap(ErrOptions)
 }
 
 // Close ends a Run that is under way as its context would, and waits for it; so it must not be called by the

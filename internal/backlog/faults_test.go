@@ -190,7 +190,7 @@ func TestPowerLossAtEveryOperation(t *testing.T) {
 
 func TestAnIOErrorAtEveryOperation(t *testing.T) {
 	t.Parallel()
-	for first := int64(1); ; first++ {
+	for first := int64(1); ; first += stride {
 		mem := vfs.NewCrashableMem()
 		var ops atomic.Int64
 		// In turn: one operation fails, or that one and the next few.

@@ -66,7 +66,7 @@ func (q *queue) forgetFrom(pos uint64) (bytes int) {
 		bytes += e.cost()
 	}
 	q.young = q.young[:pos-q.memLow()]
-	q.tail = pos
+	q.tail, q.shipTo = pos, min(q.shipTo, pos)
 	for c := range q.flows {
 		q.flows[c].cursor = min(q.flows[c].cursor, pos)
 	}

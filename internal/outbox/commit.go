@@ -38,7 +38,7 @@ func (o *Outbox) spools(q *queue) bool {
 
 // due reports whether the queue has entries to spill.
 func (o *Outbox) due(q *queue, now Time) bool {
-	if q.unspilled() == q.tail || !o.cfg.Strategy.Spills() || o.spools(q) {
+	if q.unspilled() == q.tail || !o.cfg.Strategy.Spills() || o.spools(q) && !o.closing {
 		return false
 	}
 	return o.cfg.Strategy == Journal && q.id.Kind == Live || q.aside() || o.closing || o.pressed() || o.anyOpen(q, now)

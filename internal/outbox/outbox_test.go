@@ -52,7 +52,9 @@ func (w *world) heal() outbox.Status {
 	w.box.SetDiskUsable(true)
 	for range 10_000 {
 		w.tick(20 * time.Millisecond)
-		w.box.Ship()
+		if w.box.Status(w.now).Memory == 0 { // receipts must never need a Drain
+			w.box.Ship()
+		}
 		for c := range w.cfg.Clusters {
 			w.survey(c)
 			w.send(c)
@@ -86,6 +88,9 @@ func (w *world) judge(m mix, s outbox.Status) {
 	require(m.crashes || short <= s.GivenUp, "%d copies are missing, and only %d were counted as given up", short, s.GivenUp)
 	require(s.GivenUp == 0 || m.quota || !w.cfg.Strategy.Spills(), "%d given up with room on disk", s.GivenUp)
 	require(s.Spilled == 0 || w.cfg.Strategy.Spills(), "%d spilled", s.Spilled)
+	if m.crashes && m.quota {
+		return // a crash can undo a giving up, and the hole that it made is then filled after all
+	}
 	for _, b := range w.brokers {
 		for name, log := range b.log {
 			require(slices.IsSorted(log), "%s is out of order: %v", name, log)

@@ -87,6 +87,7 @@ type flow struct {
 	bytes  int    // cost of the entries in flight
 	flight uint32 // raised at each rewind; tickets of earlier flights no longer count
 
+	spooled  Time // when entries were last set aside for it
 	since    Time // while the entry at cursor is not in memory: no later than its At
 	progress Time // when the cluster last took or refused an entry
 

@@ -26,6 +26,9 @@ func (o *Outbox) setAside(q *queue, now Time) {
 		o.move(q, pos, q.from(pos)[0], o.queue(q.topic, q.id.Partition, kind))
 	}
 	for c := range q.flows {
+		if q.flows[c].cursor < end {
+			q.flows[c].spooled = now
+		}
 		q.flows[c].skip(end)
 	}
 	o.wake.Commit = true
@@ -39,11 +42,18 @@ func (o *Outbox) stalled(q *queue, c int, now Time) bool {
 	return owed && (o.closing || o.open(q, c, now) || o.pressed() && silence >= o.cfg.SpillAfter/10)
 }
 
+// spooling reports whether cluster c's entries have lately been set aside, with no sign of life since. Their queue
+// is then empty, but not well.
+func (o *Outbox) spooling(q *queue, c int, now Time) bool {
+	f := &q.flows[c]
+	return f.spooled > max(f.progress, o.clusters[c].back) && now-f.spooled < 3*o.cfg.SpillAfter
+}
+
 // Ship releases what has been set aside so far, to be sent.
 func (o *Outbox) Ship() {
 	for _, q := range o.queues {
 		if q.aside() {
-			q.shipTo = q.spilled
+			q.shipTo = max(q.shipTo, q.spilled)
 		}
 	}
 }

@@ -47,11 +47,12 @@ func (o *Outbox) addFlow(s *ClusterStatus, q *queue, c int, now Time) {
 		s.SetAside += q.tail - max(f.cursor, q.shipTo)
 		return
 	}
-	if !o.open(q, c, now) {
+	spooling := o.spooling(q, c, now)
+	if !spooling && !o.open(q, c, now) {
 		return
 	}
 	s.Open++
-	if o.moving(q, c, now) {
+	if !spooling && o.moving(q, c, now) {
 		return
 	}
 	s.Stalled++
@@ -72,6 +73,6 @@ func (q *queue) whyStalled(c int) error {
 	case err != nil:
 		return fmt.Errorf("topic %q, partition %d: %w", t.name, q.id.Partition, err)
 	default:
-		return fmt.Errorf("topic %q, partition %d: records are not being confirmed, as when it is below min.insync.replicas", t.name, q.id.Partition)
+		return fmt.Errorf("topic %q, partition %d: records are not being confirmed: its leader is slow or frozen, or it is below min.insync.replicas", t.name, q.id.Partition)
 	}
 }

@@ -296,6 +296,9 @@ func (w *world) tick(d time.Duration) {
 func (w *world) close(room int) {
 	w.box.BeginClose(w.now)
 	for range 2 {
+		if w.commit != nil {
+			w.disk(room)
+		}
 		for w.disk(room); w.commit != nil; w.disk(room) {
 			w.disk(room)
 			w.deliver()

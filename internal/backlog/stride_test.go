@@ -1,0 +1,5 @@
+//go:build !race
+
+package backlog_test
+
+const stride = 1
