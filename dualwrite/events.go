@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
@@ -18,6 +19,8 @@ type Events struct {
 	// Spilled, Dropped and GivenUp tell by how many records the Status count of that name has grown. They are
 	// called at most ten times a second.
 	Spilled, Dropped, GivenUp func(records uint64)
+	// Refused is the same for a cluster's count of the records that it refused for good.
+	Refused func(by cluster.Name, records uint64)
 	// DeadLetter tells of each record that every cluster has refused for good.
 	DeadLetter func(DeadLetter)
 }
@@ -84,7 +87,11 @@ func (v *watcher) look(s Status, last bool) {
 			now.ID = was.ID
 		}
 		v.cluster(was, *now, v.last.Clusters[len(s.Clusters)-1-c].ID)
-		v.count("having records refused by cluster "+was.Name.String(), slog.LevelWarn, now.Refused-was.Refused, nil, last)
+		v.count("having records refused by cluster "+now.Name.String(), slog.LevelWarn, now.Refused-was.Refused, func(records uint64) {
+			if v.events.Refused != nil {
+				v.events.Refused(now.Name, records)
+			}
+		}, last)
 	}
 	if (s.DiskErr == nil) != (v.last.DiskErr == nil) {
 		v.disk(s.DiskErr)

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
 	"github.com/dualkafka/dualkafka/internal/rig"
 	"github.com/dualkafka/dualkafka/internal/sandbox"
@@ -44,7 +46,10 @@ func TestRefusalsInOneTopicCostTheOthersOneProducer(t *testing.T) {
 		}
 		return true
 	}})
-	w := p.open(patient)
+	var refused [2]atomic.Uint64
+	w := p.open(patient, func(o *dualwrite.Options) {
+		o.Events.Refused = func(by cluster.Name, records uint64) { refused[by].Add(records) }
+	})
 	for round := range 5 {
 		w.write(round*10, round*10+10)
 		if err := w.sendStrict(2000); !errors.Is(err, dualwrite.ErrRefused) {
@@ -54,9 +59,10 @@ func TestRefusalsInOneTopicCostTheOthersOneProducer(t *testing.T) {
 			rig.Must(t, w.sendStrict(10))
 		}
 	}
-	if s := w.awaitNoBacklog(); s.DeadLetters != 5 {
-		t.Errorf("%+v", s)
-	}
+	w.awaitNoBacklog()
+	w.await("five refusals counted and told", func(s dualwrite.Status) bool {
+		return s.DeadLetters == 5 && refused[cluster.A].Load() == 5 && refused[cluster.B].Load() == 5
+	})
 	p.wantInBoth(span(0, 50))
 	mu.Lock()
 	defer mu.Unlock()
