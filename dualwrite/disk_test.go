@@ -109,9 +109,11 @@ func TestAFailedDiskAndADeadClusterDoNotStopTheOther(t *testing.T) {
 	p := newPair(t, 2)
 	d := p.mount(vfs.NewCrashableMem())
 	w := p.open(func(o *dualwrite.Options) { o.MaxMemory = 64 << 10 })
+	w.write(0, 10) // records that were spilled before their topic was known would have to wait for the disk
+	w.awaitNoBacklog()
 	d.fail(syscall.EIO)
 	p.b.Kill()
-	w.write(0, 2000)
+	w.write(10, 2000)
 	if err := w.closeWithin(time.Second); !errors.Is(err, syscall.EIO) || w.Status().GivenUp == 0 {
 		t.Fatalf("Close: %v; %+v", err, w.Status())
 	}

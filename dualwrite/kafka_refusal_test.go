@@ -176,10 +176,13 @@ func rebuildsKeepTheOrder(t *testing.T, project *kafkatest.Project) {
 	r.wantDead(dead, shards[0], keyless.code, false)
 
 	for _, c := range r.clusters {
-		producers, err := c.Producers(shards[2].topic, shards[2].partition)
+		strict, err := c.Producers(shards[0].topic, shards[0].partition)
 		rig.Must(t, err)
-		if producers < rounds {
-			t.Errorf("%s saw %d producers in %d rounds, so the client was not rebuilt in each", c.Name(), producers, rounds)
+		bystander, err := c.Producers(shards[2].topic, shards[2].partition)
+		rig.Must(t, err)
+		if strict < rounds || bystander < 2 || bystander >= rounds {
+			t.Errorf("%s saw %d and %d producers in %d rounds; want one for each round, and the bystander disturbed by the first alone",
+				c.Name(), strict, bystander, rounds)
 		}
 	}
 }

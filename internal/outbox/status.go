@@ -66,6 +66,10 @@ func (q *queue) whyStalled(c int) error {
 	switch err := q.flows[c].suspicion.err; {
 	case t.problem[c] != nil:
 		return fmt.Errorf("topic %q: %w", t.name, t.problem[c])
+	case q.id.Kind == Unrouted && t.count == 0:
+		return fmt.Errorf("topic %q: its partition count is not known yet", t.name)
+	case q.id.Kind == Unrouted || q.moved > q.spilled:
+		return fmt.Errorf("topic %q: records wait for their stamps to be synced", t.name)
 	case t.lacks(c, q.id.Partition):
 		return fmt.Errorf("topic %q has %d partitions, so no partition %d", t.name, t.has[c], q.id.Partition)
 	case slices.Contains(t.leaderless[c], q.id.Partition):
