@@ -7,6 +7,9 @@ import (
 	"github.com/spf13/cobra"
 )
 
+// directoryCommands are those that work on a writer's directory.
+func (a *app) directoryCommands() []*cobra.Command { return []*cobra.Command{a.fallbackCommand()} }
+
 func (a *app) fallbackCommand() *cobra.Command {
 	return commandGroup("fallback", "Work with the backlog in a writer's directory", fallbackListExample+"\n"+fallbackReplayExample,
 		a.fallbackListCommand(), a.fallbackExportCommand(), a.fallbackReplayCommand(),

@@ -29,9 +29,9 @@ func (a *app) rootCommand() *cobra.Command {
   dualctl produce -a kafka-a:9092 -b kafka-b:9092 --dir ./writer -t orders orders.txt
   dualctl consume -a kafka-a:9092 -b kafka-b:9092 -t orders --group billing`,
 		a.demoCommand(), a.sandboxCommand(), a.produceCommand(), a.consumeCommand(),
-		commandGroup("topic", "Manage topics on both clusters", topicCreateExample, a.topicCreateCommand()),
-		a.fallbackCommand(),
 	)
+	root.AddCommand(a.clusterCommands()...)
+	root.AddCommand(a.directoryCommands()...)
 	root.Long = `dualctl writes each record to two independent Kafka clusters, a and b, keeps on
 disk what they cannot take, and reads the records back once and in order.
 
