@@ -35,6 +35,8 @@ type Options struct {
 	Gap func(merge.Gap)
 	// Unfit is told of the first record whose value the text format cannot carry.
 	Unfit func(merge.Record)
+	// Opened is given the consumer before it runs. Optional.
+	Opened func(*merge.Consumer)
 }
 
 type printer struct {
@@ -50,6 +52,9 @@ func Print(ctx context.Context, opts Options) error {
 	consumer, err := merge.Open(opts.Consumer)
 	if err != nil {
 		return err
+	}
+	if opts.Opened != nil {
+		opts.Opened(consumer)
 	}
 	p := &printer{Options: opts}
 	return withoutEnough(consumer.Run(ctx, p.print))
