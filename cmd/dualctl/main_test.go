@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/spf13/cobra"
 
 	"github.com/dualkafka/dualkafka/internal/clitest"
@@ -24,7 +25,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asDualctl) != "" {
 		main()
 	}
-	os.Exit(m.Run())
+	testscript.Main(m, map[string]func(){"dualctl": main})
 }
 
 // dualctl has no flag set, and works in an empty directory.

@@ -20,6 +20,7 @@ type app struct {
 
 	settings      connect.Settings
 	dir, group    string
+	listen        string
 	topics        []string
 	json, verbose bool
 }
@@ -32,6 +33,7 @@ func (a *app) rootCommand() *cobra.Command {
 	)
 	root.AddCommand(a.clusterCommands()...)
 	root.AddCommand(a.directoryCommands()...)
+	root.AddCommand(a.groupCommands()...)
 	root.Long = `dualctl writes each record to two independent Kafka clusters, a and b, keeps on
 disk what they cannot take, and reads the records back once and in order.
 
@@ -53,6 +55,7 @@ Exit codes: 0 done; 1 failed, or records were refused; 2 wrong flags or input;
 	flags.StringVar(&a.dir, "dir", "", "the writer's `directory`, for its counter and fallback")
 	flags.StringSliceVarP(&a.topics, "topic", "t", nil, "topic `name`; repeat it where several make sense")
 	flags.StringVar(&a.group, "group", "", "consumer group `name`")
+	flags.StringVar(&a.listen, "listen", "", "`address` on which a long-running command serves /metrics and /healthz")
 	flags.BoolVar(&a.json, "json", false, "print the report as one JSON document")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "also log what librdkafka says")
 	return root
