@@ -1,6 +1,6 @@
-// Package origin reads and writes the field by which a repaired copy names the record that it was made from:
+// Package origin reads and writes the fields by which a repaired copy names the record that it was made from:
 //
-//	1:9f2c41d07ab3:7:5be0c6a1d944:1042:r=<offset>@<cluster id>
+//	1:9f2c41d07ab3:7:5be0c6a1d944:1042:r=<offset>@<cluster id>:t=<topic id>
 package origin
 
 import (
@@ -10,30 +10,44 @@ import (
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
-const field = ":r="
+const (
+	placeField = ":r="
+	topicField = ":t="
+)
 
 // An Origin is a place in the other cluster's copy of the same partition.
 type Origin struct {
 	Offset    int64
 	ClusterID string
+	// TopicID is optional. A topic that is created again uses the same offsets for other records.
+	TopicID string
 }
 
 // Header returns the value of the stamp's header for a copy made from o.
 func (o Origin) Header(s stamp.Stamp) []byte {
-	b := strconv.AppendInt(append(s.Append(nil), field...), o.Offset, 10)
-	return append(append(b, '@'), o.ClusterID...)
+	b := strconv.AppendInt(append(s.Append(nil), placeField...), o.Offset, 10)
+	if b = append(append(b, '@'), o.ClusterID...); o.TopicID != "" {
+		b = append(append(b, topicField...), o.TopicID...)
+	}
+	return b
 }
 
 // Of reads the value of a stamp's header. A copy whose field does not parse is still one, with the zero Origin.
 func Of(header []byte) (o Origin, repaired bool) {
-	_, rest, repaired := bytes.Cut(header, []byte(field))
+	place, repaired := field(header, placeField)
 	if !repaired {
 		return o, false
 	}
-	rest, _, _ = bytes.Cut(rest, []byte(":"))
-	digits, id, _ := bytes.Cut(rest, []byte("@"))
+	digits, id, _ := bytes.Cut(place, []byte("@"))
 	if offset, err := strconv.ParseUint(string(digits), 10, 63); err == nil && len(id) > 0 {
-		o = Origin{int64(offset), string(id)}
+		topic, _ := field(header, topicField)
+		o = Origin{int64(offset), string(id), string(topic)}
 	}
 	return o, true
+}
+
+func field(header []byte, name string) (value []byte, found bool) {
+	_, value, found = bytes.Cut(header, []byte(name))
+	value, _, _ = bytes.Cut(value, []byte(":"))
+	return value, found
 }

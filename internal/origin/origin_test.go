@@ -8,7 +8,7 @@ import (
 
 func TestOf(t *testing.T) {
 	s := stamp.Stamp{Producer: 0x9f2c41d07ab3, Epoch: 7, Run: 0x5be0c6a1d944, Seq: 1042}
-	if got, want := string(Origin{12, "Zx-_"}.Header(s)), "1:9f2c41d07ab3:7:5be0c6a1d944:1042:r=12@Zx-_"; got != want {
+	if got, want := string(Origin{12, "Zx-_", "T/+"}.Header(s)), "1:9f2c41d07ab3:7:5be0c6a1d944:1042:r=12@Zx-_:t=T/+"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 	for _, test := range []struct {
@@ -18,8 +18,8 @@ func TestOf(t *testing.T) {
 	}{
 		{"", Origin{}, false},
 		{":x=1", Origin{}, false},
-		{":r=12@Zx-_", Origin{12, "Zx-_"}, true},
-		{":x=1:r=0@id:y=2", Origin{0, "id"}, true},
+		{":r=12@Zx-_", Origin{12, "Zx-_", ""}, true},
+		{":x=1:r=0@id:t=2", Origin{0, "id", "2"}, true},
 		{":r=12", Origin{}, true},
 		{":r=-1@id", Origin{}, true},
 		{":r=9223372036854775808@id", Origin{}, true},
