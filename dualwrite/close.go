@@ -101,6 +101,9 @@ func (w *Writer) close(ctx context.Context) error {
 	var errs problems.List
 	errs.Add(w.spiller.close(ctx))
 	w.abandon()
+	if w.control != nil {
+		w.control.Stop() // a spiller whose disk hangs has not got to it
+	}
 
 	close(w.receipts.finish)
 	select {

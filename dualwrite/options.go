@@ -14,7 +14,7 @@ import (
 
 // Options configure a Writer. Dir and A are required; the other zero values are good defaults.
 type Options struct {
-	// Dir holds the counter and the fallback. It is created if need be, private to its owner, and locked.
+	// Dir holds the counter and the fallback. It is created if need be, made private to its owner, and locked.
 	Dir string
 
 	// A and B are the clusters. Leave B zero to write to one cluster, with the fallback behind it.

@@ -22,7 +22,9 @@ func (s *spiller) measure() (room int64, byQuota, ok bool) {
 	if s.store.Empty() && !s.store.HasGarbage() && !dead {
 		quota = max(quota, s.w.opts.MaxDisk/2) // Pebble's own files must not use up a small quota for good
 	}
-	return min(quota, free-freeSpaceFloor), quota < free-freeSpaceFloor, true
+	room = min(quota, free-freeSpaceFloor)
+	s.locked(func(*outbox.Outbox, outbox.Time) { s.left = max(room, 0) })
+	return room, quota < free-freeSpaceFloor, true
 }
 
 // room returns the bytes that the next commit may spill. At a limit it first takes back the space of deleted

@@ -30,6 +30,9 @@ type spiller struct {
 	store *backlog.Store
 	wake  wake.Signal
 
+	removals chan *removal
+	removing *removal // the one that the next commit finishes
+
 	finish   chan struct{}   // closed to make it spill what is left, and close the directory
 	ctx      context.Context // ends when Close can wait no longer
 	cancel   context.CancelFunc
@@ -37,7 +40,7 @@ type spiller struct {
 	closeErr error // set before done is closed
 
 	// Guarded by the writer's mutex.
-	used       int64
+	used, left int64
 	lastWrite  time.Time
 	writeErr   error
 	fullErr    error
@@ -46,7 +49,8 @@ type spiller struct {
 }
 
 func newSpiller(w *Writer, store *backlog.Store) *spiller {
-	s := &spiller{w: w, store: store, wake: wake.New(), finish: make(chan struct{}), done: make(chan struct{})}
+	s := &spiller{w: w, store: store, wake: wake.New(), removals: make(chan *removal), left: w.opts.MaxDisk}
+	s.finish, s.done = make(chan struct{}), make(chan struct{})
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	return s
 }
@@ -77,8 +81,14 @@ func (s *spiller) run() {
 	for finished := false; !finished; {
 		for s.spill() {
 		}
+		removals := s.removals
+		if s.removing != nil {
+			removals = nil // its commit has failed for good
+		}
 		select {
 		case <-s.wake:
+		case r := <-removals:
+			s.begin(r)
 		case <-upkeep.C:
 			s.reclaimIfEmpty()
 		case <-s.finish:
@@ -90,6 +100,9 @@ func (s *spiller) run() {
 	s.w.abandon()
 	s.spill()
 	s.reclaimIfEmpty()
+	if s.w.control != nil {
+		s.w.control.Close()
+	}
 	s.closeErr = errors.Join(s.store.Close(), s.w.sequencer.Close())
 	close(s.done)
 }
@@ -125,6 +138,7 @@ func (s *spiller) close(ctx context.Context) (err error) {
 
 // spill makes one commit, and reports whether there was one to make.
 func (s *spiller) spill() bool {
+	s.nextRemoval()
 	s.recall()
 	room, ok := s.room()
 	if !ok {
@@ -139,6 +153,7 @@ func (s *spiller) spill() bool {
 		o.Committed(commit, now)
 		s.lastWrite = time.Now()
 	})
+	s.endRemoval()
 	return true
 }
 

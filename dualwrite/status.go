@@ -3,6 +3,7 @@ package dualwrite
 import (
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/internal/enum"
@@ -14,6 +15,7 @@ import (
 type Status struct {
 	Producer stamp.ID
 	Epoch    uint64
+	Strategy Strategy
 	// Clusters is indexed by cluster.Name.
 	Clusters []ClusterStatus
 
@@ -26,12 +28,18 @@ type Status struct {
 
 	// OnlyOnDisk counts the records in the fallback that no cluster has. They are lost if the directory is.
 	OnlyOnDisk uint64
+	// OnlyOnDiskSince is when the oldest of them was accepted, and zero if there is none. While a backlog is being
+	// replayed it can be the time of a record before that one.
+	OnlyOnDiskSince time.Time
 	// DeadLetters counts those in the directory that every cluster refused for good.
 	DeadLetters uint64
 	// GivenUp counts, over the directory's life, those that one cluster holds and the other will never be sent.
 	GivenUp uint64
 
-	MemoryBytes, DiskBytes int64
+	// MemoryBytes and DiskBytes are what is in use of the Options' MaxMemory and MaxDisk.
+	MemoryBytes, MaxMemory, DiskBytes, MaxDisk int64
+	// DiskRoom is how many more bytes the fallback may take, by its quota and by its volume's free space.
+	DiskRoom int64
 	// DiskErr says why the fallback is not working: the disk has failed, or a limit is reached.
 	DiskErr error
 }
@@ -83,20 +91,29 @@ var errNotConfigured = errors.New("it is not configured, but the directory still
 
 // Status returns a snapshot. It waits for no cluster and no disk, and works after Close.
 func (w *Writer) Status() Status {
+	s, _ := w.status()
+	return s
+}
+
+func (w *Writer) status() (Status, outbox.Meta) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	core := w.outbox.Status(w.clock.Now())
 	s := Status{
-		Producer: w.sequencer.Producer(), Epoch: w.sequencer.Epoch(),
+		Producer: w.sequencer.Producer(), Epoch: w.sequencer.Epoch(), Strategy: w.opts.Strategy,
 		Accepted: w.receipts.accepted, Pending: w.receipts.accepted - w.receipts.settled,
 		Dropped: w.dropped, Spilled: core.Spilled,
 		OnlyOnDisk: core.OnlyOnDisk, DeadLetters: core.DeadLetters, GivenUp: core.GivenUp,
-		MemoryBytes: int64(core.Memory), DiskBytes: w.spiller.used, DiskErr: w.spiller.problem(),
+		MemoryBytes: int64(core.Memory), MaxMemory: w.opts.MaxMemory,
+		DiskBytes: w.spiller.used, MaxDisk: w.opts.MaxDisk, DiskRoom: w.spiller.left, DiskErr: w.spiller.problem(),
+	}
+	if core.OnlyOnDiskSince != 0 {
+		s.OnlyOnDiskSince = time.Unix(0, int64(core.OnlyOnDiskSince))
 	}
 	for c := range w.outbox.Clusters() {
 		s.Clusters = append(s.Clusters, w.clusterStatus(cluster.Name(c), core))
 	}
-	return s
+	return s, core.Meta
 }
 
 func (w *Writer) clusterStatus(name cluster.Name, all outbox.Status) ClusterStatus {

@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/backlog"
 	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/clock"
+	"github.com/dualkafka/dualkafka/internal/control"
 	"github.com/dualkafka/dualkafka/internal/outbox"
 	"github.com/dualkafka/dualkafka/internal/problems"
 	"github.com/dualkafka/dualkafka/internal/record"
@@ -32,6 +32,7 @@ type Writer struct {
 	links     []*link
 	spiller   *spiller
 	receipts  *dispatcher
+	control   *control.Server // nil if there is no socket
 
 	line    chan struct{} // held by the Produce that is next to get room
 	room    wake.Signal
@@ -50,7 +51,8 @@ type Writer struct {
 	closeErr  error
 }
 
-// Open locks the directory, raises the epoch, and starts to send any backlog that an earlier run left.
+// Open locks the directory, raises the epoch, and starts to send any backlog that an earlier run left. Until Close it
+// serves a socket in the directory, through which dualctl and package fallback look into it.
 //
 // It waits a moment (2.5 s at most) for the clusters to say who they are, and fails with cluster.ErrSame if they are one.
 // A cluster that cannot be reached is not an error, even if neither can.
@@ -92,12 +94,9 @@ func (w *Writer) openDir() error {
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrOptions, err)
 	}
-	store, stored, err := backlog.Open(w.opts.Dir, w.opts.MaxDisk)
+	store, stored, err := w.lockDir()
 	if err != nil {
 		return err
-	}
-	if w.sequencer, err = sequencer.Open(w.opts.Dir); err != nil {
-		return errors.Join(err, store.Close())
 	}
 	w.spiller = newSpiller(w, store)
 	w.outbox = outbox.New(outbox.Config{
@@ -113,6 +112,7 @@ func (w *Writer) openDir() error {
 			return router.Partition(topic, record.Key(data), count, now)
 		},
 	}, stored)
+	w.dateBacklog(stored)
 	if w.outbox.Clusters() > len(w.opts.clusters()) {
 		w.outbox.SetReachable(int(cluster.B), false, w.clock.Now())
 	}
@@ -139,6 +139,7 @@ func (w *Writer) start() {
 	ctx, cancel := context.WithCancel(context.Background())
 	w.stop = cancel
 	watcher := w.newWatcher()
+	w.admitTools()
 	go w.spiller.run()
 	go w.receipts.run()
 	w.tasks.Go(func() { w.tick(ctx) })

@@ -8,12 +8,10 @@ import (
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	"github.com/dualkafka/dualkafka/internal/backlog"
+	"github.com/dualkafka/dualkafka/internal/control"
+	"github.com/dualkafka/dualkafka/internal/directory"
 	"github.com/dualkafka/dualkafka/internal/outbox"
 )
-
-// maxRetryBytes bounds one commit of Retry, which has to hold its records in memory.
-const maxRetryBytes = 64 << 20
 
 // ErrNoDeadLetter means that a Selection has an ID that none of its topics' dead letters has.
 var ErrNoDeadLetter = errors.New("no such dead letter")
@@ -38,96 +36,67 @@ type Selection struct {
 }
 
 // each visits the selected dead letters. It fails at the end if one that was asked for by its ID was not there.
-func (s Selection) each(ctx context.Context, store *backlog.Store, visit func(outbox.DeadLetter) error) (err error) {
+func (s Selection) each(ctx context.Context, v *directory.View, visit func(outbox.DeadLetter) error) error {
 	wanted := map[uint64]bool{}
 	for _, id := range s.IDs {
 		wanted[id] = true
 	}
-	unread := store.DeadLetters(func(letter outbox.DeadLetter) bool {
-		if (len(s.IDs) == 0 || wanted[letter.ID]) && (len(s.Topics) == 0 || slices.Contains(s.Topics, letter.Topic)) {
-			delete(wanted, letter.ID)
-			err = visit(letter)
+	err := v.DeadLetters(ctx, func(letter outbox.DeadLetter) error {
+		if len(s.IDs) > 0 && !wanted[letter.ID] || len(s.Topics) > 0 && !slices.Contains(s.Topics, letter.Topic) {
+			return nil
 		}
-		if err == nil {
-			err = ctx.Err()
-		}
-		return err == nil
+		delete(wanted, letter.ID)
+		return visit(letter)
 	})
-	if i := slices.IndexFunc(s.IDs, func(id uint64) bool { return wanted[id] }); i >= 0 && err == nil && unread == nil {
+	if i := slices.IndexFunc(s.IDs, func(id uint64) bool { return wanted[id] }); i >= 0 && err == nil {
 		return fmt.Errorf("%w: %d", ErrNoDeadLetter, s.IDs[i])
 	}
-	return errors.Join(err, unread)
+	return err
 }
 
 // DeadLetters visits the selected dead letters, oldest first, until visit fails.
-func DeadLetters(ctx context.Context, dir string, s Selection, visit func(DeadLetter) error) (err error) {
-	store, stored, err := backlog.OpenReadOnly(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, store.Close()) }()
-	return s.each(ctx, store, func(letter outbox.DeadLetter) error {
-		r, err := unpack(store, outbox.QueueID{Topic: letter.Topic, Partition: letter.Partition}, letter.Entry)
-		if err != nil {
-			return err
-		}
-		reasons := []kafka.ErrorCode{kafka.ErrorCode(letter.Codes[0]), kafka.ErrorCode(letter.Codes[1])}
-		if reasons[1] == kafka.ErrNoError {
-			reasons = reasons[:clusters(stored)]
-		}
-		return visit(DeadLetter{Record: r, ID: letter.ID, Reasons: reasons, Acknowledged: letter.Acknowledged})
+func DeadLetters(ctx context.Context, dir string, s Selection, visit func(DeadLetter) error) error {
+	return directory.Read(ctx, dir, func(v *directory.View) error {
+		return s.each(ctx, v, func(letter outbox.DeadLetter) error {
+			r, err := unpack(v, outbox.QueueID{Topic: letter.Topic, Partition: letter.Partition}, letter.Entry)
+			if err != nil {
+				return err
+			}
+			reasons := []kafka.ErrorCode{kafka.ErrorCode(letter.Codes[0]), kafka.ErrorCode(letter.Codes[1])}
+			if reasons[1] == kafka.ErrNoError {
+				reasons = reasons[:v.Clusters()]
+			}
+			return visit(DeadLetter{Record: r, ID: letter.ID, Reasons: reasons, Acknowledged: letter.Acknowledged})
+		})
 	})
 }
 
-// Retry returns the selected dead letters to the backlog, set aside and with their stamps, and counts them. The next
-// writer or replay sends them, and consumers flag them late. One that is refused again becomes a new dead letter.
+// Retry returns the selected dead letters to the backlog, set aside and with their stamps, and counts them. A writer
+// or a replay sends them, and consumers flag them late. One that is refused again becomes a new dead letter.
 //
-// A record is never in both places or in neither. All move in one commit, or in one for each 64 MiB.
+// A record is never in both places or in neither. All move in one commit, or in one for each 64 MiB; a live writer
+// takes up to 1 MiB at a time.
 func Retry(ctx context.Context, dir string, s Selection) (moved int, err error) {
-	store, stored, ids, err := openSelected(ctx, dir, s)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { err = errors.Join(err, store.Close()) }()
-	for moved < len(ids) {
-		if err := ctx.Err(); err != nil {
-			return moved, err
-		}
-		n, err := store.Retry(&stored, ids[moved:], maxRetryBytes)
-		if err != nil {
-			return moved, err
-		}
-		moved += n
-	}
-	return moved, nil
+	return s.remove(ctx, dir, true)
 }
 
-// Purge deletes the selected dead letters in one commit, and counts them.
+// Purge deletes the selected dead letters, and counts them. It takes one commit, unless a writer is live.
 func Purge(ctx context.Context, dir string, s Selection) (purged int, err error) {
-	store, stored, ids, err := openSelected(ctx, dir, s)
-	if err != nil {
-		return 0, err
-	}
-	if err = store.Purge(ctx, &stored, ids); err == nil {
-		purged = len(ids)
-	}
-	return purged, errors.Join(err, store.Close())
+	return s.remove(ctx, dir, false)
 }
 
-// openSelected opens a directory for a change. It looks first, since opening to write would create one.
-func openSelected(ctx context.Context, dir string, s Selection) (store *backlog.Store, stored outbox.Stored, ids []uint64, err error) {
-	if _, err = Inspect(dir); err == nil {
-		store, stored, err = backlog.Open(dir, backlog.Options(dir).Capacity)
-	}
-	if err != nil {
-		return nil, stored, nil, err
-	}
-	err = s.each(ctx, store, func(letter outbox.DeadLetter) error {
-		ids = append(ids, letter.ID)
-		return nil
+// remove looks first, so that a wrong ID changes nothing. IDs are not used again, so it does no harm that the
+// directory is unlocked in between.
+func (s Selection) remove(ctx context.Context, dir string, retry bool) (int, error) {
+	r := control.Removal{Retry: retry}
+	err := directory.Read(ctx, dir, func(v *directory.View) error {
+		return s.each(ctx, v, func(letter outbox.DeadLetter) error {
+			r.IDs = append(r.IDs, letter.ID)
+			return nil
+		})
 	})
-	if err != nil {
-		return nil, stored, nil, errors.Join(err, store.Close())
+	if err != nil || len(r.IDs) == 0 {
+		return 0, err
 	}
-	return store, stored, ids, nil
+	return directory.Remove(ctx, dir, r)
 }

@@ -189,20 +189,23 @@ func owedBy(dir string) (owed [2][]string, err error) {
 	}
 	defer func() { _ = store.Close() }()
 	for _, q := range stored.Queues {
-		pos := q.Low()
-		err := store.Walk([]outbox.State{q}, func(_ outbox.QueueID, e outbox.Entry) error {
-			var m kafka.Message
-			err := record.Unpack(e.Data, &m)
-			for c := range owed {
-				if pos >= q.Cursors[c] {
-					owed[c] = append(owed[c], name(q.Topic, q.Partition, e.Stamp, m.Value))
-				}
+		for pos := q.Low(); pos < q.End; {
+			entries, err := store.Read(outbox.Span{Queue: q.QueueID, From: pos, MaxBytes: 1 << 20})
+			if err != nil {
+				return owed, err
 			}
-			pos++
-			return err
-		})
-		if err != nil {
-			return owed, err
+			for _, e := range entries {
+				var m kafka.Message
+				if err := record.Unpack(e.Data, &m); err != nil {
+					return owed, err
+				}
+				for c := range owed {
+					if pos >= q.Cursors[c] {
+						owed[c] = append(owed[c], name(q.Topic, q.Partition, e.Stamp, m.Value))
+					}
+				}
+				pos++
+			}
 		}
 	}
 	return owed, nil

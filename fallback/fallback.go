@@ -3,18 +3,22 @@
 //
 // The writer fills and empties the fallback by itself. This package is for tools that need to know what a
 // directory holds, or to mend it, without opening a writer on it; nothing here raises the epoch or reaches a cluster.
-// Each function locks the directory while it runs, and fails with ErrLocked if a writer has it open.
+//
+// If a writer has the directory open, in this process or another of the same user, each function goes through its
+// control socket, and the writer carries on. Otherwise it locks the directory while it runs.
 package fallback
 
 import (
-	"github.com/dualkafka/dualkafka/internal/backlog"
+	"context"
+
+	"github.com/dualkafka/dualkafka/internal/directory"
 	"github.com/dualkafka/dualkafka/internal/disk"
 )
 
 // What can be wrong with a writer's directory, beyond the operating system's own errors. Opening a writer or a
 // sequencer fails with the same values.
 var (
-	// ErrLocked means that a writer has the directory open.
+	// ErrLocked means that the directory is locked, and that the job cannot be done through its holder.
 	ErrLocked = disk.ErrLocked
 	// ErrNewerFormat means that a later version of dualkafka wrote it. It is left untouched.
 	ErrNewerFormat = disk.ErrNewerFormat
@@ -26,7 +30,10 @@ var (
 
 // A Summary says what a directory holds.
 type Summary struct {
-	// Backlog counts the records that each cluster is owed, indexed by cluster.Name.
+	// Live says that a writer has it open.
+	Live bool
+	// Backlog counts the records that each cluster is owed, indexed by cluster.Name. A writer's count
+	// includes those in flight.
 	Backlog []uint64
 	// OnlyOnDisk counts the records that are in no cluster. They are lost if the directory is.
 	OnlyOnDisk uint64
@@ -36,22 +43,15 @@ type Summary struct {
 	GivenUp uint64
 }
 
-// Inspect summarises a directory that no writer has open, and changes nothing in it.
+// Inspect summarises a directory, and changes nothing in it.
 func Inspect(dir string) (Summary, error) {
-	store, stored, err := backlog.OpenReadOnly(dir)
+	status, err := directory.ReadStatus(context.Background(), dir)
 	if err != nil {
 		return Summary{}, err
 	}
-	s := Summary{
-		Backlog:     make([]uint64, clusters(stored)),
-		DeadLetters: stored.Meta.DeadLetters,
-		GivenUp:     stored.Meta.GivenUp,
+	s := Summary{Live: status.Live, OnlyOnDisk: status.OnlyOnDisk, DeadLetters: status.DeadLetters, GivenUp: status.GivenUp}
+	for _, c := range status.Clusters {
+		s.Backlog = append(s.Backlog, c.Backlog)
 	}
-	for _, q := range stored.Queues {
-		s.OnlyOnDisk += q.OnlyOnDisk()
-		for c := range s.Backlog {
-			s.Backlog[c] += q.End - q.Cursors[c]
-		}
-	}
-	return s, store.Close()
+	return s, nil
 }

@@ -2,11 +2,11 @@ package fallback
 
 import (
 	"cmp"
-	"errors"
+	"context"
 	"slices"
 	"time"
 
-	"github.com/dualkafka/dualkafka/internal/backlog"
+	"github.com/dualkafka/dualkafka/internal/directory"
 	"github.com/dualkafka/dualkafka/internal/outbox"
 )
 
@@ -25,36 +25,46 @@ type Partition struct {
 	Oldest time.Time
 }
 
-// List returns the partitions that have a backlog, by topic and number.
+// List returns the partitions that have a backlog on disk, by topic and number.
 func List(dir string) (partitions []Partition, err error) {
-	store, stored, err := backlog.OpenReadOnly(dir)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { err = errors.Join(err, store.Close()) }()
-	for _, queues := range byPartition(stored.Queues) {
-		p := Partition{Topic: queues[0].Topic, Partition: queues[0].Partition, Backlog: make([]uint64, clusters(stored))}
-		for _, q := range queues {
-			first, err := store.Read(outbox.Span{Queue: q.QueueID, From: q.Low(), MaxBytes: 1})
+	ctx := context.Background()
+	err = directory.Read(ctx, dir, func(v *directory.View) error {
+		for _, queues := range byPartition(v.Queues) {
+			p, err := sumUp(ctx, v, queues)
 			if err != nil {
-				return nil, err
+				return err
 			}
-			if at := accepted(first[0]); p.Oldest.IsZero() || at.Before(p.Oldest) {
-				p.Oldest = at
-			}
-			for c := range p.Backlog {
-				p.Backlog[c] += q.End - q.Cursors[c]
-			}
-			if p.OnlyOnDisk += q.OnlyOnDisk(); q.Kind >= outbox.Aside {
-				p.SetAside += q.End - q.Low()
+			if !p.Oldest.IsZero() {
+				partitions = append(partitions, p)
 			}
 		}
-		partitions = append(partitions, p)
-	}
-	return partitions, nil
+		return nil
+	})
+	return partitions, err
 }
 
-func clusters(stored outbox.Stored) int { return min(max(stored.Meta.Clusters, 1), 2) }
+func sumUp(ctx context.Context, v *directory.View, queues []outbox.State) (Partition, error) {
+	p := Partition{Topic: queues[0].Topic, Partition: queues[0].Partition, Backlog: make([]uint64, v.Clusters())}
+	for _, q := range queues {
+		_, first, err := v.Entries(ctx, q.QueueID, q.Low(), 1)
+		if err != nil {
+			return p, err
+		}
+		if len(first) == 0 {
+			continue // its writer has just emptied it
+		}
+		if at := accepted(first[0]); p.Oldest.IsZero() || at.Before(p.Oldest) {
+			p.Oldest = at
+		}
+		for c := range p.Backlog {
+			p.Backlog[c] += q.End - q.Cursors[c]
+		}
+		if p.OnlyOnDisk += q.OnlyOnDisk(); q.Kind >= outbox.Aside {
+			p.SetAside += q.End - q.Low()
+		}
+	}
+	return p, nil
+}
 
 // byPartition groups the queues. A topic's unrouted queue comes last, as its records are the youngest.
 func byPartition(queues []outbox.State) (groups [][]outbox.State) {

@@ -5,7 +5,7 @@ import (
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	"github.com/dualkafka/dualkafka/internal/backlog"
+	"github.com/dualkafka/dualkafka/internal/directory"
 	"github.com/dualkafka/dualkafka/internal/outbox"
 	"github.com/dualkafka/dualkafka/internal/record"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
@@ -28,10 +28,10 @@ type Record struct {
 	SetAside bool
 }
 
-func unpack(store *backlog.Store, q outbox.QueueID, e outbox.Entry) (Record, error) {
+func unpack(v *directory.View, q outbox.QueueID, e outbox.Entry) (Record, error) {
 	var m kafka.Message
 	if err := record.Unpack(e.Data, &m); err != nil {
-		return Record{}, store.Damaged("a record of topic %q, partition %d: %w", q.Topic, q.Partition, err)
+		return Record{}, v.Damaged("a record of topic %q, partition %d: %w", q.Topic, q.Partition, err)
 	}
 	if q.Kind == outbox.Unrouted {
 		q.Partition = e.Partition

@@ -3,8 +3,11 @@ package fallback
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/dualkafka/dualkafka/internal/backlog"
+	"github.com/dualkafka/dualkafka/internal/control"
+	"github.com/dualkafka/dualkafka/internal/directory"
 	"github.com/dualkafka/dualkafka/internal/disk"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
@@ -52,11 +55,30 @@ func PlanSalvage(ctx context.Context, dir string) (SalvageReport, error) {
 // writer can open it again. It keeps the original beside it, and so needs room for a second copy.
 //
 // If it is interrupted, run it again. Until then the directory may refuse to open, with ErrDamaged.
+//
+// A live writer has to be stopped first: if Verify finds damage through it, Salvage and PlanSalvage fail with ErrLocked.
 func Salvage(ctx context.Context, dir string) (SalvageReport, error) {
 	return salvage(ctx, dir, (*disk.Remains).Replace)
 }
 
-func salvage(ctx context.Context, dir string, replace func(*disk.Remains, func(*disk.Store) error) error) (r SalvageReport, err error) {
+// A replacer puts a new store, which fill writes, in the place of a damaged one.
+type replacer func(damaged *disk.Remains, fill func(*disk.Store) error) error
+
+func salvage(ctx context.Context, dir string, replace replacer) (r SalvageReport, err error) {
+	err = directory.Reach(ctx, dir, func(*control.Client, control.Status) error {
+		damage, err := verifyLive(ctx, dir)
+		if len(damage) > 0 {
+			err = fmt.Errorf("%s is damaged (%s), and cannot be salvaged while it is %w", damage[0].Path, damage[0].Problem, ErrLocked)
+		}
+		return err
+	}, func() (err error) {
+		r, err = salvageClosed(ctx, dir, replace)
+		return err
+	})
+	return r, err
+}
+
+func salvageClosed(ctx context.Context, dir string, replace replacer) (r SalvageReport, err error) {
 	e, err := examine(ctx, dir)
 	if err != nil {
 		return r, err

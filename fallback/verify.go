@@ -8,7 +8,9 @@ import (
 	"syscall"
 
 	"github.com/dualkafka/dualkafka/internal/backlog"
+	"github.com/dualkafka/dualkafka/internal/control"
 	"github.com/dualkafka/dualkafka/internal/counter"
+	"github.com/dualkafka/dualkafka/internal/directory"
 	"github.com/dualkafka/dualkafka/internal/disk"
 	"github.com/dualkafka/dualkafka/internal/outbox"
 )
@@ -23,12 +25,38 @@ type Damage struct {
 // Verify reads every record and every checksum of the fallback and of the sequencer, and returns each damaged file.
 // A last write that a crash left torn is no damage: it had no receipt. The error is for a check that could not be
 // made.
-func Verify(ctx context.Context, dir string) ([]Damage, error) {
-	e, err := examine(ctx, dir)
-	if err != nil {
-		return nil, err
+//
+// A live writer's files change under a reader. So of those it checks only what the writer would replay: the backlog
+// and the dead letters, up to the first damage.
+func Verify(ctx context.Context, dir string) (damage []Damage, err error) {
+	err = directory.Reach(ctx, dir, func(*control.Client, control.Status) (err error) {
+		damage, err = verifyLive(ctx, dir)
+		return err
+	}, func() error {
+		e, err := examine(ctx, dir)
+		if err != nil {
+			return err
+		}
+		damage = e.damage()
+		return e.close()
+	})
+	return damage, err
+}
+
+func verifyLive(ctx context.Context, dir string) ([]Damage, error) {
+	err := readFallback(ctx, dir)
+	if errors.Is(err, ErrDamaged) {
+		return []Damage{damageOf(backlog.Options(dir), err)}, nil
 	}
-	return e.damage(), e.close()
+	return nil, err
+}
+
+func damageOf(store disk.Options, readErr error) Damage {
+	text := readErr.Error()
+	if _, problem, found := strings.Cut(text, ErrDamaged.Error()+": "); found {
+		text = problem
+	}
+	return Damage{store.Dir, text}
 }
 
 // An examination holds the locks of both stores.
@@ -44,7 +72,7 @@ func examine(ctx context.Context, dir string) (e examination, err error) {
 		return e, err
 	}
 	// A writer that crashed before its first stamp leaves no sequencer, and the next one makes it.
-	if err = readCounter(dir); errors.Is(err, ErrNotFound) {
+	if _, err = counter.Peek(dir); errors.Is(err, ErrNotFound) {
 		return e, nil
 	}
 	if e.sequencer, err = examineStore(ctx, counter.Options(dir), err); err != nil {
@@ -77,41 +105,23 @@ func examineStore(ctx context.Context, opts disk.Options, readErr error) (f find
 		f.damage = append(f.damage, Damage{filepath.Join(f.remains.Dir, fault.File), fault.Problem})
 	}
 	if readErr != nil && f.damage == nil || errors.Is(readErr, disk.ErrReplacing) {
-		text := readErr.Error()
-		if _, problem, found := strings.Cut(text, ErrDamaged.Error()+": "); found {
-			text = problem
-		}
-		f.damage = append(f.damage, Damage{opts.Dir, text})
+		f.damage = append(f.damage, damageOf(opts, readErr))
 	}
 	return f, nil
 }
 
-func readFallback(ctx context.Context, dir string) (err error) {
-	store, stored, err := backlog.OpenReadOnly(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, store.Close()) }()
-	if err := export(ctx, store, stored, nil, func(Record) error { return nil }); err != nil {
-		return err
-	}
-	var dead uint64
-	if err := (Selection{}).each(ctx, store, func(outbox.DeadLetter) error { dead++; return nil }); err != nil {
-		return err
-	}
-	if dead != stored.Meta.DeadLetters {
-		return store.Damaged("it has %d dead letters, and should have %d", dead, stored.Meta.DeadLetters)
-	}
-	return nil
-}
-
-func readCounter(dir string) error {
-	opts := counter.Options(dir)
-	opts.ReadOnly = true
-	store, err := disk.Open(opts)
-	if err != nil {
-		return err
-	}
-	_, err = counter.Read(store)
-	return errors.Join(err, store.Close())
+func readFallback(ctx context.Context, dir string) error {
+	return directory.Read(ctx, dir, func(v *directory.View) error {
+		if err := export(ctx, v, nil, func(Record) error { return nil }); err != nil {
+			return err
+		}
+		var dead uint64
+		if err := v.DeadLetters(ctx, func(outbox.DeadLetter) error { dead++; return nil }); err != nil {
+			return err
+		}
+		if !v.Live() && dead != v.Meta.DeadLetters {
+			return v.Damaged("it has %d dead letters, and should have %d", dead, v.Meta.DeadLetters)
+		}
+		return nil
+	})
 }

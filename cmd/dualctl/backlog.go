@@ -22,13 +22,17 @@ func backlogProgress(s dualwrite.Status) string {
 
 // describeBacklog says what a directory still owes.
 func describeBacklog(dir string, r ship.Remains) string {
+	return fmt.Sprintf("left on disk in %s: %s (%s in no cluster)", dir, describeOwed(r.Backlog), console.Number(r.OnlyOnDisk))
+}
+
+func describeOwed(backlog map[cluster.Name]uint64) string {
 	var parts []string
 	for _, c := range []cluster.Name{cluster.A, cluster.B} {
-		if owed := r.Backlog[c]; owed > 0 {
+		if owed := backlog[c]; owed > 0 {
 			parts = append(parts, fmt.Sprintf("%s for cluster %s", console.Count(owed, "record"), c))
 		}
 	}
-	return fmt.Sprintf("left on disk in %s: %s (%s in no cluster)", dir, strings.Join(parts, " and "), console.Number(r.OnlyOnDisk))
+	return strings.Join(parts, " and ")
 }
 
 // deadLetterError is nil unless the run added dead letters.

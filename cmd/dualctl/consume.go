@@ -53,6 +53,12 @@ func (a *app) consume(ctx context.Context, opts tail.Options) error {
 	if err != nil {
 		return err
 	}
+	monitor, err := a.startMonitor()
+	if err != nil {
+		return err
+	}
+	defer monitor.close()
+	opts.Opened = monitor.watchConsumer
 	c := &opts.Consumer
 	c.A, c.B, c.Topics, c.Group, c.Logger = pair.A, pair.B, a.topics, a.group, a.logger()
 	opts.Out = a.stdout

@@ -8,7 +8,13 @@ import (
 )
 
 // directoryCommands are those that work on a writer's directory.
-func (a *app) directoryCommands() []*cobra.Command { return []*cobra.Command{a.fallbackCommand()} }
+func (a *app) directoryCommands() []*cobra.Command {
+	return []*cobra.Command{
+		a.statusCommand(), a.fallbackCommand(),
+		commandGroup("sequencer", "Show a directory's counter, or explain a stamp", sequencerShowExample+"\n"+sequencerParseExample,
+			a.sequencerShowCommand(), a.sequencerParseCommand()),
+	}
+}
 
 func (a *app) fallbackCommand() *cobra.Command {
 	return commandGroup("fallback", "Work with the backlog in a writer's directory", fallbackListExample+"\n"+fallbackReplayExample,

@@ -23,9 +23,9 @@ func (a *app) deadListCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list [ID...]",
 		Short: "Show the dead letters and why they were refused",
-		Long: `Show the dead letters of a directory that no writer has open: all, or those with
-the IDs and topics given. The producer of an acknowledged one was told that it was
-safe; that of any other got an error.`,
+		Long: `Show the dead letters of a writer's directory: all, or those with the IDs and
+topics given. The producer of an acknowledged one was told that it was safe; that
+of any other got an error.`,
 		Example: deadListExample + "\n" + deadListExample + " --records 7 8",
 		PreRunE: a.needDir,
 		RunE: a.withSelection(func(ctx context.Context, s fallback.Selection) error {

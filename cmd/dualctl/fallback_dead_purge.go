@@ -14,8 +14,8 @@ func (a *app) deadPurgeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "purge [ID...]",
 		Short: "Delete dead letters for good",
-		Long: `Delete the dead letters of a directory that no writer has open: all, or those with
-the IDs and topics given. No cluster has a copy.
+		Long: `Delete the dead letters of a writer's directory: all, or those with the IDs and
+topics given. No cluster has a copy.
 
 Without --execute it shows which, and changes nothing.`,
 		Example: "  dualctl fallback dead purge --dir ./writer -t orders\n  dualctl fallback dead purge --dir ./writer --execute 7 8",
@@ -32,7 +32,7 @@ func (a *app) purge(ctx context.Context, s fallback.Selection, execute bool) err
 		return err
 	}
 	if execute = execute && len(letters) > 0; execute {
-		// The directory was unlocked in between, and only what is shown may go.
+		// There may be new ones by now, and only what is shown may go.
 		s.IDs = nil
 		for _, l := range letters {
 			s.IDs = append(s.IDs, l.ID)

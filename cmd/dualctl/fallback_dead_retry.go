@@ -9,9 +9,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dualkafka/dualkafka/fallback"
-	"github.com/dualkafka/dualkafka/internal/connect"
 	"github.com/dualkafka/dualkafka/internal/console"
 	"github.com/dualkafka/dualkafka/internal/ship"
+	"github.com/dualkafka/dualkafka/internal/triage"
 )
 
 func (a *app) deadRetryCommand() *cobra.Command {
@@ -19,10 +19,11 @@ func (a *app) deadRetryCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "retry [ID...]",
 		Short: "Return dead letters to the backlog, and send them",
-		Long: `Return the dead letters of a directory that no writer has open to its backlog: all,
-or those with the IDs and topics given. They keep their stamps, and consumers flag
-them late. If clusters are given, the whole backlog is then sent, as by "fallback
-replay". A record that is refused again becomes a dead letter with a new ID.`,
+		Long: `Return the dead letters of a writer's directory to its backlog: all, or those with
+the IDs and topics given. They keep their stamps, and consumers flag them late.
+
+If a writer is running, or clusters are given, the whole backlog is then sent, as by
+"fallback replay". A record that is refused again becomes a dead letter with a new ID.`,
 		Example: "  dualctl fallback dead retry -a kafka-a:9092 -b kafka-b:9092 --dir ./writer",
 		PreRunE: a.needDir,
 		RunE:    a.withSelection(func(ctx context.Context, s fallback.Selection) error { return a.retry(ctx, s, patience) }),
@@ -33,22 +34,19 @@ replay". A record that is refused again becomes a dead letter with a new ID.`,
 
 func (a *app) retry(ctx context.Context, s fallback.Selection, patience time.Duration) (err error) {
 	// Wrong settings are found before anything moves.
-	var pair connect.Pair
-	send := a.settings.Servers != [2]string{} || a.settings.Files != [2]string{} || len(a.settings.Properties) > 0
-	if send {
-		if pair, err = a.clusters(); err != nil {
-			return err
-		}
+	sender, err := a.findSender(ctx, false)
+	if err != nil {
+		return err
 	}
 	moved, err := fallback.Retry(ctx, a.dir, s)
 	if err != nil && moved == 0 {
 		return err
 	}
 	var report *ship.ReplayReport
-	if send && err == nil && moved > 0 {
-		report, err = a.sendBacklog(ctx, pair, patience)
+	if sender != nil && err == nil && moved > 0 {
+		report, err = sender.send(ctx, patience)
 	} else if moved > 0 {
-		a.stderr.Printf("to send them, run: dualctl fallback replay --dir %s, with -a and -b", a.dir)
+		a.stderr.Printf("to send them, run this with -a and -b: %s", triage.Command("fallback replay", a.dir))
 	}
 	if a.json {
 		return errors.Join(err, a.printJSON(map[string]any{"retried": moved, "replay": report}))

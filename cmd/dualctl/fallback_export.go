@@ -17,8 +17,9 @@ func (a *app) fallbackExportCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "export",
 		Short: "Print the backlog as JSON records",
-		Long: `Print the backlog of a directory that no writer has open, each partition in order,
-as lines that "produce --format json" reads. The directory keeps the records.
+		Long: `Print the backlog of a writer's directory, each partition in order, as lines that
+"produce --format json" reads. The directory keeps the records. A running writer
+goes on sending them, and those that it lets go of meanwhile are left out.
 
 Producing them gives them new stamps, so consumers cannot tell them from a copy
 that a cluster already has. To deliver a backlog, use "fallback replay".`,

@@ -17,9 +17,9 @@ func (a *app) fallbackListCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "list",
 		Short: "Show what each cluster is owed, by topic and partition",
-		Long: `Show the backlog of a directory that no writer has open. Records that are only on
-disk are in no cluster. Those set aside will arrive late. Unrouted ones wait for
-a cluster to say how many partitions their topic has.`,
+		Long: `Show the backlog of a writer's directory. Records that are only on disk are in no
+cluster. Those set aside will arrive late. Unrouted ones wait for a cluster to say
+how many partitions their topic has.`,
 		Example: fallbackListExample,
 		Args:    atMost(0),
 		PreRunE: a.needDir,

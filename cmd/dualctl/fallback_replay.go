@@ -13,6 +13,7 @@ import (
 	"github.com/dualkafka/dualkafka/internal/connect"
 	"github.com/dualkafka/dualkafka/internal/console"
 	"github.com/dualkafka/dualkafka/internal/ship"
+	"github.com/dualkafka/dualkafka/internal/triage"
 )
 
 const fallbackReplayExample = "  dualctl fallback replay -a kafka-a:9092 -b kafka-b:9092 --dir ./writer"
@@ -22,12 +23,16 @@ func (a *app) fallbackReplayCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "replay",
 		Short: "Send what a writer's directory still owes the clusters",
-		Long: `Send the backlog of a directory that no writer has open, including what the spool
-strategy set aside. It is safe to stop and to run again.
+		Long: `Send the backlog of a writer's directory, including what the spool strategy set
+aside. It is safe to stop and to run again.
+
+If a writer is running, it is asked to do the sending, to its own clusters, and no
+cluster flag is needed. Records that it accepts meanwhile are not waited for.
 
 The exit code is 0 when nothing is owed.`,
-		Example: fallbackReplayExample,
+		Example: fallbackReplayExample + "\n  dualctl fallback replay --dir /var/lib/orders   # of a running service",
 		Args:    atMost(0),
+		PreRunE: a.needDir,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.replay(cmd.Context(), patience) },
 	}
 	patienceFlag(cmd, &patience)
@@ -40,42 +45,79 @@ func patienceFlag(cmd *cobra.Command, patience *time.Duration) {
 }
 
 func (a *app) replay(ctx context.Context, patience time.Duration) error {
-	pair, err := a.clusters()
-	if a.dir == "" {
-		err = errors.Join(err, errNoDir)
-	}
+	s, err := a.findSender(ctx, true)
 	if err != nil {
 		return err
 	}
-	report, err := a.sendBacklog(ctx, pair, patience)
+	report, err := s.send(ctx, patience)
 	if report == nil {
 		return err
 	}
 	return errors.Join(err, a.printReplay(report))
 }
 
-// sendBacklog fails if anything is still owed. The report is nil if the directory could not be opened.
-func (a *app) sendBacklog(ctx context.Context, pair connect.Pair, patience time.Duration) (*ship.ReplayReport, error) {
-	report, err := ship.Replay(ctx, ship.ReplayOptions{
-		Writer: dualwrite.Options{
-			Dir: a.dir, A: pair.A, B: pair.B, Logger: a.logger(), Events: dualwrite.Events{DeadLetter: a.tellDeadLetters()},
-		},
-		Patience: patience,
-		Progress: func(s dualwrite.Status) { a.stderr.Progress(backlogProgress(s)) },
-	})
-	a.stderr.Progress("")
+// A sender ships a directory's backlog: through its running writer, or else to the clusters of the flags.
+type sender struct {
+	*app
+	live *ship.Live
+	pair connect.Pair
+}
+
+// findSender returns nil if no writer is running, no cluster is given, and none is required.
+func (a *app) findSender(ctx context.Context, required bool) (*sender, error) {
+	live, err := ship.FindLive(ctx, a.dir)
+	if err != nil {
+		return nil, err
+	}
+	if live != nil {
+		a.stderr.Printf("note: a writer is running, and does the sending, to its own clusters")
+		return &sender{app: a, live: live}, nil
+	}
+	if !required && a.settings.Servers == [2]string{} && a.settings.Files == [2]string{} && len(a.settings.Properties) == 0 {
+		return nil, nil
+	}
+	pair, err := a.clusters()
+	return &sender{app: a, pair: pair}, err
+}
+
+// send fails if anything is still owed. The report is nil if the directory could not be reached.
+func (s *sender) send(ctx context.Context, patience time.Duration) (*ship.ReplayReport, error) {
+	report, err := s.ship(ctx, patience)
+	s.stderr.Progress("")
 	if report == nil {
 		return nil, err
 	}
-	err = errors.Join(err, deadLetterError(a.dir, report.Remains))
+	err = errors.Join(err, deadLetterError(s.dir, report.Remains))
 	if !report.Owed() {
 		return report, err
 	}
 	next := "run this again when the clusters take records"
-	if pair.B.IsZero() && report.Backlog[cluster.B] > 0 {
+	if s.live != nil {
+		next = "the writer goes on trying; to see what holds it up, run: " + triage.Command("status", s.dir)
+	} else if s.pair.B.IsZero() && report.Backlog[cluster.B] > 0 {
 		next = "run this again with -b"
 	}
-	return report, errors.Join(err, fmt.Errorf("%s; %s", describeBacklog(a.dir, report.Remains), next))
+	return report, errors.Join(err, fmt.Errorf("%s; %s", describeBacklog(s.dir, report.Remains), next))
+}
+
+func (s *sender) ship(ctx context.Context, patience time.Duration) (*ship.ReplayReport, error) {
+	monitor, err := s.startMonitor()
+	if err != nil {
+		return nil, err
+	}
+	defer monitor.close()
+	if s.live != nil {
+		monitor.watchNothing()
+		return s.live.Replay(ctx, patience, func(owed map[cluster.Name]uint64) { s.stderr.Progress("owed: " + describeOwed(owed)) })
+	}
+	return ship.Replay(ctx, ship.ReplayOptions{
+		Writer: dualwrite.Options{
+			Dir: s.dir, A: s.pair.A, B: s.pair.B, Logger: s.logger(), Events: dualwrite.Events{DeadLetter: s.tellDeadLetters()},
+		},
+		Patience: patience,
+		Progress: func(status dualwrite.Status) { s.stderr.Progress(backlogProgress(status)) },
+		Opened:   monitor.watchWriter,
+	})
 }
 
 func (a *app) printReplay(r *ship.ReplayReport) error {

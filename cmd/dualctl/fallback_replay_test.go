@@ -18,7 +18,7 @@ func TestReplayAfterKill9DuringAnOutage(t *testing.T) {
 		}
 		return nil
 	})
-	s.Run(t, 1, "fallback", "replay").Says(`in use by another writer`)
+	s.Run(t, 1, "fallback", "replay", "--drain-timeout", "100ms").Prints(`^a +0 +2,000$`).Says(`the writer goes on trying`)
 	p.Prints(`"safe":\["fallback"\]`).Kill()
 
 	s.Run(t, 1, "fallback", "replay", "--drain-timeout", "100ms").Prints(`^a +0 +2,000$`).Says(`2,000 in no cluster`)

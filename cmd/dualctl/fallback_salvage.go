@@ -10,6 +10,7 @@ import (
 
 	"github.com/dualkafka/dualkafka/fallback"
 	"github.com/dualkafka/dualkafka/internal/console"
+	"github.com/dualkafka/dualkafka/internal/triage"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
@@ -20,7 +21,7 @@ func (a *app) fallbackSalvageCommand() *cobra.Command {
 		Short: "Rescue what is readable from a damaged directory",
 		Long: `Replace each damaged store of a directory with a new one that holds all that can
 be read, and say what cannot. The original is kept beside it, so the volume needs
-room for a second copy. If it is interrupted, run it again.
+room for a second copy. If it is interrupted, run it again. Stop the writer first.
 
 Without --execute it shows its plan and changes nothing.`,
 		Example: "  dualctl fallback salvage --dir ./writer\n  dualctl fallback salvage --dir ./writer --execute",
@@ -43,6 +44,7 @@ func (a *app) salvage(ctx context.Context, execute bool) error {
 	if err != nil {
 		return err
 	}
+	a.noteLiveCheck(ctx)
 	damaged := len(report.Damage) > 0
 	if a.json {
 		err = a.printJSON(salvageDocument(report, execute && damaged))
@@ -52,7 +54,7 @@ func (a *app) salvage(ctx context.Context, execute bool) error {
 	switch {
 	case !damaged:
 	case execute:
-		a.stderr.Printf("salvaged; start the writer, or run: dualctl fallback replay --dir %s", a.dir)
+		a.stderr.Printf("salvaged; start the writer, or run: %s", triage.Command("fallback replay", a.dir))
 	default:
 		a.stderr.Printf("nothing was changed; to carry this out, run it again with --execute")
 	}

@@ -50,9 +50,7 @@ func TestListAndExportAfterAnOutage(t *testing.T) {
 		`{"partition":0,"key":"","value":null,"timestamp":2000}`,
 		`{"value":"three","timestamp":3000}`,
 	}, "--format", "json")
-	for _, command := range fallbackCommands {
-		s.Run(t, 1, fallbackArgs(command)...).Says(`in use by another writer`)
-	}
+	live := s.Run(t, 0, "fallback", "export").Stdout.Lines()
 	p.Kill()
 
 	s.Run(t, 0, "fallback", "verify").Prints(`^no damage$`)
@@ -61,6 +59,7 @@ func TestListAndExportAfterAnOutage(t *testing.T) {
 	s.Run(t, 0, "fallback", "list", "--json").Prints(`"partition":null,"backlog":\{"a":1,"b":1\},"only_on_disk":1,"set_aside":0,"unrouted":1`)
 	s.Run(t, 0, "fallback", "list", "-t", "other").Says(`nothing is owed in the topics given`)
 	export := s.Run(t, 0, "fallback", "export").Stdout.Lines()
+	sameLines(t, live, export)
 
 	s.restartBoth(t)
 	s.Reading(text(export)).Run(t, 0, "produce", "--format", "json", "--dir", t.TempDir())

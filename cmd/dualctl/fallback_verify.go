@@ -9,15 +9,17 @@ import (
 
 	"github.com/dualkafka/dualkafka/fallback"
 	"github.com/dualkafka/dualkafka/internal/console"
+	"github.com/dualkafka/dualkafka/internal/ship"
+	"github.com/dualkafka/dualkafka/internal/triage"
 )
 
 func (a *app) fallbackVerifyCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:   "verify",
 		Short: "Check a writer's directory for damage",
-		Long: `Read every record and checksum of a directory that no writer has open, in the
-fallback and in the sequencer, and name each damaged file. A last write that a
-crash left torn is not damage.
+		Long: `Read every record and checksum of a writer's directory, in the fallback and in the
+sequencer, and name each damaged file. A last write that a crash left torn is not
+damage. Of a running writer, only the backlog and the dead letters are read.
 
 The exit code is 3 if there is damage.`,
 		Example: "  dualctl fallback verify --dir ./writer",
@@ -47,6 +49,7 @@ func (a *app) verify(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	a.noteLiveCheck(ctx)
 	if a.json {
 		err = a.printJSON(map[string]any{"damage": damagedFiles(damage)})
 	} else {
@@ -55,7 +58,14 @@ func (a *app) verify(ctx context.Context) error {
 	if len(damage) == 0 {
 		return err
 	}
-	return errors.Join(err, foundError{fmt.Errorf("%s is damaged; to see what can be rescued, run: dualctl fallback salvage --dir %[1]s", a.dir)})
+	return errors.Join(err, foundError{fmt.Errorf("%s is damaged; to see what can be rescued, run: %s", a.dir, triage.Command("fallback salvage", a.dir))})
+}
+
+// noteLiveCheck keeps "no damage" from being taken for more than it is.
+func (a *app) noteLiveCheck(ctx context.Context) {
+	if live, _ := ship.FindLive(ctx, a.dir); live != nil {
+		a.stderr.Printf("note: a writer is running, so only its backlog and dead letters were read; stop it to check every file, or to salvage")
+	}
 }
 
 func (a *app) printDamage(damage []fallback.Damage) error {

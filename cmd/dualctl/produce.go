@@ -67,6 +67,12 @@ func (a *app) produce(ctx context.Context, opts ship.ProduceOptions, args []stri
 	if len(a.topics) > 0 {
 		opts.Topic = a.topics[0]
 	}
+	monitor, err := a.startMonitor()
+	if err != nil {
+		return err
+	}
+	defer monitor.close()
+	opts.Opened = monitor.watchWriter
 	opts.Input = os.Stdin
 	if len(args) > 0 && args[0] != "-" {
 		if opts.Input, err = console.Open(ctx, args[0]); errors.Is(err, console.ErrStopped) {

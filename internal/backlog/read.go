@@ -71,6 +71,18 @@ func (s *Store) Read(span outbox.Span) (entries []outbox.Entry, err error) {
 	return nil, s.named(err)
 }
 
+// OnlyOnDiskSince returns when a queue's first entry that is in no cluster was accepted.
+func (s *Store) OnlyOnDiskSince(q outbox.State) (at outbox.Time, found bool, _ error) {
+	if q.OnlyOnDisk() == 0 {
+		return 0, false, nil
+	}
+	entries, err := s.Read(outbox.Span{Queue: q.QueueID, From: q.FirstOnlyOnDisk(), MaxBytes: 1})
+	if err != nil {
+		return 0, false, err
+	}
+	return entries[0].At, true, nil
+}
+
 // DeadLetters visits the dead letters, oldest first, until visit says to stop.
 func (s *Store) DeadLetters(visit func(outbox.DeadLetter) (more bool)) error {
 	return s.named(s.Scan([]byte{deadPrefix}, []byte{deadPrefix + 1}, func(key, value []byte) (bool, error) {

@@ -24,6 +24,7 @@ type Store struct {
 
 	queues  int                       // those that have entries
 	deleted map[outbox.QueueID]uint64 // where each queue's deletions end, since the last Reclaim
+	removed bool                      // dead letters have been deleted since then
 	buf     []byte
 }
 
@@ -59,6 +60,11 @@ func (s *Store) named(err error) error {
 	return fmt.Errorf("%s: %w", s.dir, err)
 }
 
+// Damaged words damage that was found in what the store gave.
+func (s *Store) Damaged(format string, args ...any) error {
+	return s.named(fmt.Errorf("%w: %w", disk.ErrDamaged, fmt.Errorf(format, args...)))
+}
+
 // Apply writes a commit and syncs it. After an error, Reopen and apply the same commit again: it does no harm if
 // the first attempt reached the disk after all.
 func (s *Store) Apply(commit *outbox.Commit) error {
@@ -79,6 +85,9 @@ func (s *Store) Apply(commit *outbox.Commit) error {
 		for _, letter := range commit.Dead {
 			b.Set(deadKey(letter.ID), appendDead(nil, letter))
 		}
+		for _, id := range commit.Removed {
+			b.Delete(deadKey(id))
+		}
 		for _, update := range commit.Updates {
 			s.update(b, update)
 		}
@@ -86,6 +95,7 @@ func (s *Store) Apply(commit *outbox.Commit) error {
 	if err != nil {
 		return s.named(err)
 	}
+	s.removed = s.removed || len(commit.Removed) > 0
 	for _, update := range commit.Updates {
 		if !update.Old.Empty() {
 			s.queues--
@@ -123,12 +133,18 @@ func (s *Store) update(b disk.Batch, u outbox.Update) {
 // Empty reports whether no queue has entries.
 func (s *Store) Empty() bool { return s.queues == 0 }
 
-// HasGarbage reports whether entries have been deleted since the last Reclaim.
-func (s *Store) HasGarbage() bool { return len(s.deleted) > 0 }
+// HasGarbage reports whether entries or dead letters have been deleted since the last Reclaim.
+func (s *Store) HasGarbage() bool { return len(s.deleted) > 0 || s.removed }
 
 // Reclaim gives back the space of deleted entries.
 func (s *Store) Reclaim(ctx context.Context) error {
 	defer clear(s.deleted)
+	if s.removed {
+		s.removed = false
+		if err := s.Compact(ctx, deadRange); err != nil {
+			return s.named(err)
+		}
+	}
 	if s.Empty() {
 		return s.named(s.Compact(ctx, disk.Range{Start: []byte{entryPrefix}, End: []byte{entryPrefix + 1}}))
 	}

@@ -3,6 +3,7 @@ package counter
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 
@@ -33,6 +34,18 @@ func Read(store *disk.Store) (c Counter, err error) {
 		return c, fmt.Errorf("%w: the counter cannot be read", disk.ErrDamaged)
 	}
 	return c, err
+}
+
+// Peek returns the Counter of a directory that no writer has open, and changes nothing in it.
+func Peek(dir string) (Counter, error) {
+	opts := Options(dir)
+	opts.ReadOnly = true
+	store, err := disk.Open(opts)
+	if err != nil {
+		return Counter{}, err
+	}
+	c, err := Read(store)
+	return c, errors.Join(err, store.Close())
 }
 
 // Write stores a Counter and syncs it.

@@ -163,6 +163,17 @@ func (s *Store) Space() (used, free int64, err error) {
 	return used, free, err
 }
 
+// Size adds up the store's files. Unlike Space it needs no help from Pebble, which counts little when it only reads.
+func (s *Store) Size() (bytes int64, _ error) {
+	names, err := s.fs.List(s.opts.Dir)
+	for _, name := range names {
+		if info, err := s.fs.Stat(s.fs.PathJoin(s.opts.Dir, name)); err == nil {
+			bytes += info.Size()
+		}
+	}
+	return bytes, err
+}
+
 // Close unlocks the directory. It leaves nothing in the log, where damage is hardest to tell from a torn write.
 func (s *Store) Close() error {
 	s.mu.Lock()

@@ -69,6 +69,9 @@ func (o *Outbox) swap() {
 
 func (o *Outbox) startOver(c int) {
 	for _, q := range o.queues {
+		if since, found := q.onlyOnDiskSince(); found {
+			q.dated = since
+		}
 		q.flows[c].cursor, q.flows[c].since = q.low(), 0
 		q.refusals = slices.DeleteFunc(q.refusals, func(r Refusal) bool { return r.Cluster == c })
 	}

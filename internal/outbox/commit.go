@@ -12,6 +12,8 @@ const progressInterval = 200 * time.Millisecond
 type Commit struct {
 	Updates []Update
 	Dead    []DeadLetter
+	// Removed are the IDs of dead letters to delete.
+	Removed []uint64
 	// Meta is nil if it has not changed.
 	Meta       *Meta
 	Partitions map[string]int32
@@ -67,7 +69,7 @@ func (o *Outbox) SetDiskUsable(usable bool) { o.diskUsable = usable }
 // NextCommit returns what is to be written, spilling about room bytes at most, or nil if there is nothing. It must
 // not be called again before Committed.
 func (o *Outbox) NextCommit(room int, now Time) *Commit {
-	commit := &Commit{Dead: o.dead}
+	commit := &Commit{Dead: o.dead, Removed: o.removed}
 	room, o.diskFull = min(room, o.commitBytes()), room <= 0
 	urgent := len(o.dead) > 0 || o.metaDirty || o.closing || now-o.lastCommit >= progressInterval
 	ends := make([]uint64, len(o.queues))
@@ -98,7 +100,7 @@ func (o *Outbox) NextCommit(room int, now Time) *Commit {
 	if commit.Updates == nil && commit.Meta == nil {
 		return nil
 	}
-	o.dead, o.lastCommit = nil, now
+	o.dead, o.removed, o.lastCommit = nil, nil, now
 	return commit
 }
 

@@ -86,6 +86,7 @@ type Outbox struct {
 	lastCommit Time // when progress on stored entries was last written
 
 	dead     []DeadLetter // not yet in a commit
+	removed  []uint64     // the IDs of dead letters that the next commit deletes
 	outcomes []Outcome
 	totals   Totals
 	wake     Wakeups

@@ -68,6 +68,7 @@ type queue struct {
 	// deletes them there, and must not be sent before it: after a crash they would be stamped a second time.
 	moved     uint64
 	inherited uint64 // entries below it are from earlier runs
+	dated     Time   // no later than the At of the first entry that is only on disk
 	shipTo    uint64 // under Spool, how much of an aside queue has been asked for
 	// blocked says that giving up stopped at a refused entry, which has to be recalled from disk and set aside.
 	blocked bool

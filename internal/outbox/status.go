@@ -11,7 +11,9 @@ type Status struct {
 	Meta
 	Clusters   [2]ClusterStatus
 	OnlyOnDisk uint64
-	Memory     int
+	// OnlyOnDiskSince is when the oldest of those was accepted, or a little earlier. It is zero if there is none.
+	OnlyOnDiskSince Time
+	Memory          int
 }
 
 // ClusterStatus is one cluster's part of a Status.
@@ -33,6 +35,9 @@ func (o *Outbox) Status(now Time) Status {
 	}
 	for _, q := range o.queues {
 		s.OnlyOnDisk += q.state(q.spilled).OnlyOnDisk()
+		if since, found := q.onlyOnDiskSince(); found && (s.OnlyOnDiskSince == 0 || since < s.OnlyOnDiskSince) {
+			s.OnlyOnDiskSince = since
+		}
 		for c := range q.flows {
 			o.addFlow(&s.Clusters[c], q, c, now)
 		}

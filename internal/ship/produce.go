@@ -34,7 +34,7 @@ var (
 	errStopped = errors.New("stopped before the writer had room for the record")
 )
 
-// ProduceOptions configure Produce. Only Topic and Receipts are optional.
+// ProduceOptions configure Produce. Only Topic, Receipts and Opened are optional.
 type ProduceOptions struct {
 	Writer dualwrite.Options
 	Input  *os.File
@@ -52,6 +52,8 @@ type ProduceOptions struct {
 	Failed func(line int64, err error)
 	// Progress is called about ten times a second.
 	Progress func(dualwrite.Status)
+	// Opened is given the writer, to watch.
+	Opened func(*dualwrite.Writer)
 }
 
 // A ProduceReport says what became of the input.
@@ -82,7 +84,7 @@ type producer struct {
 func Produce(ctx context.Context, opts ProduceOptions) (*ProduceReport, error) {
 	p := &producer{ProduceOptions: opts, caughtUp: wake.New()}
 	var err error
-	if p.run, err = begin(ctx, opts.Writer, p.watch()); err != nil {
+	if p.run, err = begin(ctx, opts.Writer, opts.Opened, p.watch()); err != nil {
 		return nil, err
 	}
 	if opts.Receipts != nil {

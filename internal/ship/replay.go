@@ -21,6 +21,8 @@ type ReplayOptions struct {
 	Patience time.Duration
 	// Progress is called about ten times a second.
 	Progress func(dualwrite.Status)
+	// Opened, if it is set, is given the writer, to watch.
+	Opened func(*dualwrite.Writer)
 }
 
 // A ReplayReport says what Replay did.
@@ -28,6 +30,8 @@ type ReplayReport struct {
 	// Shipped counts the records that each cluster took.
 	Shipped map[cluster.Name]uint64 `json:"shipped"`
 	Remains
+	// Live says that a running writer did it. Shipped then includes its new records.
+	Live bool `json:"live"`
 }
 
 // Replay sends what a directory owes, including what was set aside. It creates no directory, and leaves one that
@@ -49,7 +53,7 @@ func Replay(ctx context.Context, opts ReplayOptions) (*ReplayReport, error) {
 	}
 
 	opts.Writer.Strategy, opts.Writer.MaxDisk = dualwrite.Breaker, noQuota
-	r, err := begin(ctx, opts.Writer, opts.Progress)
+	r, err := begin(ctx, opts.Writer, opts.Opened, opts.Progress)
 	if err != nil {
 		return nil, err
 	}

@@ -32,7 +32,7 @@ type run struct {
 }
 
 // begin opens a writer, and calls watch with its status until the run ends.
-func begin(ctx context.Context, opts dualwrite.Options, watch func(dualwrite.Status)) (*run, error) {
+func begin(ctx context.Context, opts dualwrite.Options, opened func(*dualwrite.Writer), watch func(dualwrite.Status)) (*run, error) {
 	r := &run{configured: 2}
 	if opts.B.IsZero() {
 		r.configured = 1
@@ -47,6 +47,9 @@ func begin(ctx context.Context, opts dualwrite.Options, watch func(dualwrite.Sta
 	var err error
 	if r.writer, err = dualwrite.Open(opts); err != nil {
 		return nil, err
+	}
+	if opened != nil {
+		opened(r.writer)
 	}
 	r.ctx, r.abort = context.WithCancel(ctx)
 	r.watcher.Go(func() {

@@ -1,0 +1,70 @@
+package main
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dualkafka/dualkafka/internal/console"
+	"github.com/dualkafka/dualkafka/internal/origin"
+	"github.com/dualkafka/dualkafka/sequencer/stamp"
+)
+
+const (
+	exampleStamp          = "1:9f2c41d07ab3:7:5be0c6a1d944:1042"
+	sequencerParseExample = "  dualctl sequencer parse " + exampleStamp
+)
+
+func (a *app) sequencerParseCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "parse STAMP",
+		Short:   "Explain a stamp",
+		Long:    `Explain the value of a record's "dualwrite" header. It may be pasted with the header's name.`,
+		Example: sequencerParseExample,
+		Args:    atMost(1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return usagef("give a stamp, such as %s", exampleStamp)
+			}
+			return a.explainStamp(args[0])
+		},
+	}
+}
+
+type parsedStamp struct {
+	Producer stamp.ID        `json:"producer"`
+	Epoch    uint64          `json:"epoch"`
+	Run      stamp.ID        `json:"run"`
+	Seq      uint64          `json:"seq"`
+	Repaired *repairedSource `json:"repaired_from,omitempty"`
+}
+
+type repairedSource struct {
+	ClusterID string `json:"cluster_id"`
+	Offset    int64  `json:"offset"`
+}
+
+func (a *app) explainStamp(text string) error {
+	// kcat puts = after a header's name, and Kafka's console consumer a colon.
+	text = strings.TrimLeft(strings.TrimPrefix(strings.Trim(text, "\" \t\r\n"), stamp.Header), "=: ")
+	s, err := stamp.Parse([]byte(text))
+	if err != nil {
+		return usagef("%w; a stamp looks like %s", err, exampleStamp)
+	}
+	parsed := parsedStamp{Producer: s.Producer, Epoch: s.Epoch, Run: s.Run, Seq: s.Seq}
+	rows := [][]string{
+		{"producer", s.Producer.String(), "the writer's directory"},
+		{"epoch", strconv.FormatUint(s.Epoch, 10), "how many times it had been opened"},
+		{"run", s.Run.String(), "drawn at that opening, to tell copies of the directory apart"},
+		{"seq", strconv.FormatUint(s.Seq, 10), "the record's number among those of that run in its partition"},
+	}
+	if from, repaired := origin.Of([]byte(text)); repaired {
+		parsed.Repaired = &repairedSource{from.ClusterID, from.Offset}
+		rows = append(rows, []string{"repaired", strconv.FormatInt(from.Offset, 10), "the offset that it was copied from, in the cluster " + from.ClusterID})
+	}
+	if a.json {
+		return a.printJSON(parsed)
+	}
+	return console.Table(a.stdout, rows)
+}

@@ -1,0 +1,120 @@
+// Package directory reads a writer's directory in one way, whether it is closed or a writer has it open. A closed one
+// is locked while it is read. An open one is read through its writer's control socket, and goes on changing.
+//
+// Nothing here raises the epoch, or creates a directory.
+package directory
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/dualkafka/dualkafka/internal/backlog"
+	"github.com/dualkafka/dualkafka/internal/control"
+	"github.com/dualkafka/dualkafka/internal/disk"
+	"github.com/dualkafka/dualkafka/internal/outbox"
+)
+
+const (
+	// lockPatience covers a writer that is opening or closing, and another tool's look.
+	lockPatience = 3 * time.Second
+	lockInterval = 20 * time.Millisecond
+)
+
+// Reach calls live if a writer answers for the directory, and otherwise closed, which takes the lock itself. It
+// tries again for a moment if closed fails with disk.ErrLocked.
+func Reach(ctx context.Context, dir string, live func(*control.Client, control.Status) error, closed func() error) error {
+	for deadline := time.Now().Add(lockPatience); ; time.Sleep(lockInterval) {
+		writer, status, unanswered := control.Dial(ctx, dir)
+		if unanswered == nil {
+			return live(writer, status)
+		}
+		if !errors.Is(unanswered, control.ErrNoListener) && !errors.Is(unanswered, control.ErrGone) {
+			return unanswered
+		}
+		if err := closed(); !errors.Is(err, disk.ErrLocked) || errors.Is(err, control.ErrNoListener) {
+			return err
+		} else if time.Now().After(deadline) {
+			return fmt.Errorf("%w or by a dualctl command, and %w", err, control.ErrNoListener)
+		}
+	}
+}
+
+// A View is a directory that is being read.
+type View struct {
+	// Stored is what it held when the reading began.
+	outbox.Stored
+	dir string
+	// One of these is nil.
+	writer *control.Client
+	store  *backlog.Store
+}
+
+// Read calls use with a View of a directory.
+func Read(ctx context.Context, dir string, use func(*View) error) error {
+	v := &View{dir: dir}
+	err := Reach(ctx, dir, func(writer *control.Client, _ control.Status) (err error) {
+		v.writer = writer
+		v.Stored, err = writer.Stored(ctx)
+		return err
+	}, func() (err error) {
+		v.store, v.Stored, err = backlog.OpenReadOnly(dir)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if err = use(v); v.store != nil {
+		err = errors.Join(err, v.store.Close())
+	}
+	return err
+}
+
+// Live reports whether a writer has the directory open.
+func (v *View) Live() bool { return v.writer != nil }
+
+// Clusters returns how many clusters the cursors are for.
+func (v *View) Clusters() int { return clusters(v.Meta) }
+
+func clusters(meta outbox.Meta) int { return min(max(meta.Clusters, 1), 2) }
+
+// Entries returns some of a queue's entries from a position on. A writer may have let go of the first, or of all.
+func (v *View) Entries(ctx context.Context, q outbox.QueueID, pos uint64, maxBytes int) (from uint64, _ []outbox.Entry, _ error) {
+	if v.Live() {
+		page, err := v.writer.Read(ctx, control.Place{Queue: q, Pos: pos, MaxBytes: maxBytes})
+		return page.From, page.Entries, err
+	}
+	entries, err := v.store.Read(outbox.Span{Queue: q, From: pos, MaxBytes: maxBytes})
+	return pos, entries, err
+}
+
+// DeadLetters visits those that were there when the reading began, oldest first, until visit fails.
+func (v *View) DeadLetters(ctx context.Context, visit func(outbox.DeadLetter) error) error {
+	for after := uint64(0); ctx.Err() == nil; {
+		var letters []outbox.DeadLetter
+		var err error
+		if v.Live() {
+			letters, err = v.writer.DeadLetters(ctx, after)
+		} else {
+			letters, err = v.store.DeadLettersAfter(after, control.PageBytes)
+		}
+		if len(letters) == 0 {
+			return err
+		}
+		for _, letter := range letters {
+			if after = letter.ID; v.Live() && after > v.Meta.LastDeadLetter {
+				return nil
+			}
+			if err := visit(letter); err != nil {
+				return err
+			}
+		}
+	}
+	return ctx.Err()
+}
+
+// Damaged words damage that the caller found in what it was given.
+func (v *View) Damaged(format string, args ...any) error {
+	return fmt.Errorf("%s: %w: %w", backlog.Options(v.dir).Dir, disk.ErrDamaged, fmt.Errorf(format, args...))
+}

@@ -1,0 +1,86 @@
+package directory
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/dualkafka/dualkafka/internal/backlog"
+	"github.com/dualkafka/dualkafka/internal/control"
+	"github.com/dualkafka/dualkafka/internal/counter"
+	"github.com/dualkafka/dualkafka/internal/disk"
+	"github.com/dualkafka/dualkafka/internal/outbox"
+)
+
+// A Status is a directory's. If it is not Live, what only a writer knows is zero.
+type Status struct {
+	control.Status
+	Live bool
+}
+
+// ReadStatus describes a directory.
+func ReadStatus(ctx context.Context, dir string) (s Status, err error) {
+	err = Reach(ctx, dir, func(_ *control.Client, status control.Status) error {
+		s = Status{status, true}
+		return nil
+	}, func() (err error) {
+		s.Status, err = closedStatus(dir)
+		return err
+	})
+	return s, err
+}
+
+func closedStatus(dir string) (s control.Status, err error) {
+	store, stored, err := backlog.OpenReadOnly(dir)
+	if err != nil {
+		return s, err
+	}
+	defer func() { err = errors.Join(err, store.Close()) }()
+	// A writer that crashed before its first stamp leaves no sequencer.
+	c, err := counter.Peek(dir)
+	if err != nil && !errors.Is(err, disk.ErrNoStore) {
+		return s, err
+	}
+	meta := stored.Meta
+	s = control.Status{
+		Producer: c.Producer, Epoch: c.Epoch, Clusters: make([]control.ClusterStatus, clusters(meta)),
+		DeadLetters: meta.DeadLetters, LastDeadLetter: meta.LastDeadLetter, GivenUp: meta.GivenUp,
+	}
+	for c := range s.Clusters {
+		s.Clusters[c].ID = meta.ClusterIDs[c]
+	}
+	for _, q := range stored.Queues {
+		if err := addQueue(&s, store, q); err != nil {
+			return s, err
+		}
+	}
+	s.DiskBytes, err = store.Size()
+	return s, err
+}
+
+func addQueue(s *control.Status, store *backlog.Store, q outbox.State) error {
+	s.OnlyOnDisk += q.OnlyOnDisk()
+	for c := range s.Clusters {
+		owed := q.End - q.Cursors[c]
+		if s.Clusters[c].Backlog += owed; q.Kind >= outbox.Aside {
+			s.Clusters[c].SetAside += owed
+		}
+	}
+	at, found, err := store.OnlyOnDiskSince(q)
+	if since := time.Unix(0, int64(at)); found && (s.OnlyOnDiskSince.IsZero() || since.Before(s.OnlyOnDiskSince)) {
+		s.OnlyOnDiskSince = since
+	}
+	return err
+}
+
+// ReadCounter returns the sequencer's counter. It needs nothing of the fallback, which may be damaged.
+func ReadCounter(ctx context.Context, dir string) (c counter.Counter, live bool, err error) {
+	err = Reach(ctx, dir, func(_ *control.Client, status control.Status) error {
+		c, live = counter.Counter{Producer: status.Producer, Epoch: status.Epoch}, true
+		return nil
+	}, func() (err error) {
+		c, err = counter.Peek(dir)
+		return err
+	})
+	return c, live, err
+}

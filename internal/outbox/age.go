@@ -1,0 +1,31 @@
+package outbox
+
+// FirstOnlyOnDisk returns the position of the first stored entry that is in no cluster, or End.
+func (s State) FirstOnlyOnDisk() uint64 {
+	if len(s.Refusals) > 0 {
+		return s.Refusals[0].Pos
+	}
+	return max(s.Cursors[0], s.Cursors[1])
+}
+
+// Date tells when the entry at FirstOnlyOnDisk was accepted, in a queue of an earlier run. It serves only Status.
+func (o *Outbox) Date(id QueueID, at Time) { o.find(id).dated = at }
+
+// onlyOnDiskSince returns the At of the queue's first entry that is only on disk. If that is not known, it is the
+// At of an entry before it.
+func (q *queue) onlyOnDiskSince() (since Time, found bool) {
+	first := q.state(q.spilled).FirstOnlyOnDisk()
+	if first == q.spilled {
+		return 0, false
+	}
+	if first >= q.memLow() {
+		return q.from(first)[0].At, true
+	}
+	since = q.dated
+	for c := range q.flows {
+		if q.flows[c].cursor <= first {
+			since = max(since, q.flows[c].since)
+		}
+	}
+	return since, true
+}

@@ -1,0 +1,90 @@
+package metrics
+
+import (
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/merge"
+)
+
+const (
+	maxTopics = 100
+	// otherTopics cannot be a topic's name.
+	otherTopics = "(other)"
+)
+
+// Consumer returns a collector of the metrics dualkafka_consumer_*. Give it a consumer's Status method.
+func Consumer(status func() merge.Status) prometheus.Collector {
+	type S = consumerSnapshot
+	c := &collector[S]{prefix: "dualkafka_consumer_", snapshot: func() S { return sumByTopic(status()) }}
+
+	c.counter("delivered_records_total", "Records put in batches.", func(s S) uint64 { return s.Delivered })
+	c.counter("late_records_total", "Records delivered out of order, flagged late.", func(s S) uint64 { return s.Late })
+	c.counter("unstamped_records_total", "Records delivered without a stamp.", func(s S) uint64 { return s.Unstamped })
+	c.counter("duplicate_records_total", "Copies dropped because their stamp had been seen.", func(s S) uint64 { return s.Duplicates })
+	c.counter("gaps_total", "Gaps reported.", func(s S) uint64 { return s.Gaps })
+	c.gauge("forgotten_streams", "Streams forgotten, or left out of the latest checkpoints. Their records may be repeated.",
+		func(s S) float64 { return float64(s.Forgotten) })
+	c.add(prometheus.CounterValue, "dropped_records_total", "Records dropped by the policy for late or for unstamped ones.", func(s S, emit emit) {
+		emit(float64(s.LateDropped), "late")
+		emit(float64(s.UnstampedDropped), "unstamped")
+	}, "reason")
+
+	perCluster := func(name, help string, holds func(S, merge.ClusterStatus) bool) {
+		c.add(prometheus.GaugeValue, name, help, func(s S, emit emit) {
+			for _, cluster := range s.Clusters {
+				emit(oneIf(holds(s, cluster)), cluster.Name.String())
+			}
+		}, "cluster")
+	}
+	perCluster("cluster_up", "1 if the cluster answers, and refuses neither fetches nor checkpoints.",
+		func(_ S, c merge.ClusterStatus) bool { return c.Reachable && c.Err == nil })
+
+	perTopic := func(name, help string, value func(*topicSums) int) {
+		c.add(prometheus.GaugeValue, name, help, func(s S, emit emit) {
+			for topic, sums := range s.topics {
+				emit(float64(value(sums)), topic)
+			}
+		}, "topic")
+	}
+	perTopic("partitions", "Partitions being read.", func(t *topicSums) int { return t.partitions })
+	perTopic("held_records", "Records that wait for an earlier one.", func(t *topicSums) int { return t.held })
+	perTopic("open_gaps", "Gaps whose records would still be delivered, late.", func(t *topicSums) int { return t.openGaps })
+	c.add(prometheus.GaugeValue, "lag_records", "Offsets between what has been merged and the cluster's end as last heard.", func(s S, emit emit) {
+		for topic, sums := range s.topics {
+			for name, lag := range sums.lag {
+				emit(float64(lag), cluster.Name(name).String(), topic)
+			}
+		}
+	}, "cluster", "topic")
+	return c
+}
+
+type consumerSnapshot struct {
+	merge.Status
+	topics map[string]*topicSums
+}
+
+type topicSums struct {
+	partitions, held, openGaps int
+	lag                        []int64
+}
+
+func sumByTopic(s merge.Status) consumerSnapshot {
+	topics := map[string]*topicSums{}
+	for _, p := range s.Partitions {
+		name := p.Topic
+		if topics[name] == nil && len(topics) >= maxTopics {
+			name = otherTopics
+		}
+		if topics[name] == nil {
+			topics[name] = &topicSums{lag: make([]int64, len(p.Lag))}
+		}
+		t := topics[name]
+		t.partitions, t.held, t.openGaps = t.partitions+1, t.held+p.Held, t.openGaps+p.OpenGaps
+		for c := range min(len(t.lag), len(p.Lag)) {
+			t.lag[c] += p.Lag[c]
+		}
+	}
+	return consumerSnapshot{s, topics}
+}
