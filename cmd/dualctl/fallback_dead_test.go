@@ -6,6 +6,7 @@ import (
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
+	"github.com/dualkafka/dualkafka/fallback"
 	"github.com/dualkafka/dualkafka/internal/rig"
 )
 
@@ -22,6 +23,26 @@ func (s site) limitMessages(t *testing.T, bytes string) {
 			t.Fatal(results, err)
 		}
 	}
+}
+
+func TestDeadLettersOfALiveWriter(t *testing.T) {
+	s := newSite(t)
+	large := func(seed uint64) string { return hex.EncodeToString(rig.Noise(seed, 2000)) }
+	s.limitMessages(t, "1000")
+	_, input := startOnPipe(t, s.Command, "produce")
+	send(t, input, large(1), large(2))
+	tool := s.With("DUALCTL_CLUSTER_A=", "DUALCTL_CLUSTER_B=")
+	rig.Await(t, func() error {
+		return fallback.DeadLetters(t.Context(), s.dir, fallback.Selection{IDs: []uint64{1, 2}}, func(fallback.DeadLetter) error { return nil })
+	})
+	tool.Run(t, 3, "status", "--check").Prints(`^DATA AT RISK: .* 2 dead letters`).Prints(`dualctl fallback dead list --dir `)
+	tool.Run(t, 0, "fallback", "dead", "purge", "--execute", "2").Says(`deleted 1 dead letter`)
+	tool.Run(t, 1, "fallback", "dead", "retry").Says(`1 dead letter kept`)
+	tool.Run(t, 0, "fallback", "dead", "list").Prints(`^3 +orders +0 +\S+:1 `)
+	s.limitMessages(t, "100000")
+	tool.Run(t, 0, "fallback", "dead", "retry").Prints(`^returned 1 dead letter`).Prints(`^b +1 +0$`)
+	tool.Run(t, 0, "status", "--check").Prints(`^epoch +1$`)
+	s.bothHold(t, []string{large(1)})
 }
 
 func TestDeadLettersAreListedPurgedAndRetried(t *testing.T) {

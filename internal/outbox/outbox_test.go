@@ -28,6 +28,8 @@ func (w *world) step(m mix) {
 		w.send(c)
 	case n < 700:
 		w.land(c, n < 455)
+	case n < 705:
+		w.retry()
 	case n < 850:
 		w.disk(room)
 	case n < 940:
@@ -44,6 +46,7 @@ func (w *world) step(m mix) {
 		w.close(room)
 	}
 	w.deliver()
+	w.checkAge()
 }
 
 // heal ends the faults, and requires the outbox to empty by itself.
@@ -87,7 +90,7 @@ func (w *world) judge(m mix, s outbox.Status) {
 	}
 	require(m.crashes || short <= s.GivenUp, "%d copies are missing, and only %d were counted as given up", short, s.GivenUp)
 	require(s.GivenUp == 0 || m.quota || !w.cfg.Strategy.Spills(), "%d given up with room on disk", s.GivenUp)
-	require(s.Spilled == 0 || w.cfg.Strategy.Spills(), "%d spilled", s.Spilled)
+	require(s.Spilled == 0 || w.cfg.Strategy.Spills() || w.retries > 0, "%d spilled", s.Spilled)
 	if m.crashes && m.quota {
 		return // a crash can undo a giving up, and the hole that it made is then filled after all
 	}
@@ -99,7 +102,7 @@ func (w *world) judge(m mix, s outbox.Status) {
 }
 
 func TestPromisesHoldUnderRandomFaults(t *testing.T) {
-	var reached struct{ spilled, givenUp, dead uint64 }
+	var reached struct{ spilled, givenUp, dead, retries uint64 }
 	for seed := range uint64(720) {
 		cfg := outbox.Config{Strategy: outbox.Strategy(seed % 5), Ack: outbox.Ack(seed % 3), Clusters: min(int(seed%7)+1, 2)}
 		if cfg.Ack == outbox.AckAll && !cfg.Strategy.Spills() {
@@ -118,10 +121,11 @@ func TestPromisesHoldUnderRandomFaults(t *testing.T) {
 			}
 			s := w.heal()
 			w.judge(m, s)
+			reached.retries += uint64(w.retries)
 			reached.spilled, reached.givenUp, reached.dead = reached.spilled+s.Spilled, reached.givenUp+s.GivenUp, reached.dead+s.DeadLetters
 		}()
 	}
-	if reached.spilled == 0 || reached.givenUp == 0 || reached.dead == 0 {
+	if reached.spilled == 0 || reached.givenUp == 0 || reached.dead == 0 || reached.retries == 0 {
 		t.Fatalf("the faults did not reach everything: %+v", reached)
 	}
 }

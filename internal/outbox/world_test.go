@@ -1,6 +1,7 @@
 package outbox_test
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -21,11 +22,12 @@ const (
 
 // A world does an Outbox's I/O on a model of a disk and of two clusters. Its methods panic on a broken promise.
 type world struct {
-	random *rand.Rand
-	cfg    outbox.Config
-	box    *outbox.Outbox
-	now    outbox.Time
-	epoch  uint64
+	random  *rand.Rand
+	cfg     outbox.Config
+	box     *outbox.Outbox
+	now     outbox.Time
+	epoch   uint64
+	retries int
 
 	records []*sample // by number, which is also the token
 	brokers [2]broker
@@ -33,7 +35,7 @@ type world struct {
 	stored  outbox.Stored
 	states  map[outbox.QueueID]outbox.State
 	entries map[outbox.QueueID]map[uint64]outbox.Entry
-	dead    map[int]bool
+	dead    map[uint64]outbox.DeadLetter
 	commit  *outbox.Commit // being written
 }
 
@@ -68,7 +70,7 @@ func newWorld(seed uint64, cfg outbox.Config) *world {
 		stored:  outbox.Stored{Partitions: map[string]int32{}},
 		states:  map[outbox.QueueID]outbox.State{},
 		entries: map[outbox.QueueID]map[uint64]outbox.Entry{},
-		dead:    map[int]bool{},
+		dead:    map[uint64]outbox.DeadLetter{},
 		brokers: [2]broker{{log: map[string][]int{}}, {log: map[string][]int{}}},
 	}
 	w.cfg.SpillAfter, w.cfg.MaxMemory = spillAfter, maxMemory
@@ -92,6 +94,9 @@ func (w *world) open() {
 		return slices.Compare([]byte(fmt.Sprint(a.QueueID)), []byte(fmt.Sprint(b.QueueID)))
 	})
 	w.box = outbox.New(w.cfg, w.stored)
+	for _, q := range w.stored.Queues {
+		w.box.Date(q.QueueID, cmp.Or(w.entries[q.QueueID][q.FirstOnlyOnDisk()].At, w.now))
+	}
 }
 
 func (w *world) append(topic string, refusedBy [2]bool) {
@@ -220,8 +225,12 @@ func (w *world) write(commit *outbox.Commit) {
 	for _, letter := range commit.Dead {
 		r := w.records[number(letter.Entry)]
 		require(r.refusedBy[0] && r.refusedBy[w.cfg.Clusters-1], "%d is an innocent dead letter", number(letter.Entry))
-		w.dead[number(letter.Entry)] = true
+		w.dead[letter.ID] = letter
 	}
+	for _, id := range commit.Removed {
+		delete(w.dead, id)
+	}
+	require(w.stored.Meta.DeadLetters == uint64(len(w.dead)), "%d dead letters are counted as %d", len(w.dead), w.stored.Meta.DeadLetters)
 	for _, u := range commit.Updates {
 		q := u.New.QueueID
 		if w.entries[q] == nil {
@@ -241,6 +250,27 @@ func (w *world) write(commit *outbox.Commit) {
 	w.checkCopies()
 }
 
+// retry returns the oldest dead letter to the backlog, as a tool may between two commits.
+func (w *world) retry() {
+	if w.commit != nil || len(w.dead) == 0 {
+		return
+	}
+	w.box.Retry(w.dead[slices.Min(slices.Collect(maps.Keys(w.dead)))])
+	w.commit = w.box.NextCommit(0, w.now)
+	w.retries++
+}
+
+// checkAge requires the status never to make the records that are only on disk younger than they are.
+func (w *world) checkAge() {
+	s := w.box.Status(w.now)
+	require((s.OnlyOnDisk == 0) == (s.OnlyOnDiskSince == 0), "%d only on disk since %v", s.OnlyOnDisk, s.OnlyOnDiskSince)
+	for _, q := range w.box.Stored().Queues {
+		if e, stored := w.entries[q.QueueID][q.FirstOnlyOnDisk()]; stored && q.OnlyOnDisk() > 0 && q.Kind == outbox.Live {
+			require(s.OnlyOnDiskSince <= e.At, "%d is older than the oldest", number(e))
+		}
+	}
+}
+
 func (w *world) onDisk() map[int]bool {
 	on := map[int]bool{}
 	for _, entries := range w.entries {
@@ -254,8 +284,11 @@ func (w *world) onDisk() map[int]bool {
 // checkCopies is the invariant: whatever was acknowledged has a copy that would survive a crash now.
 func (w *world) checkCopies() {
 	onDisk := w.onDisk()
+	for _, letter := range w.dead {
+		onDisk[number(letter.Entry)] = true
+	}
 	for n, r := range w.records {
-		require(!r.acknowledged || r.in[0] || r.in[1] || onDisk[n] || w.dead[n], "%d was acknowledged, and has no copy", n)
+		require(!r.acknowledged || r.in[0] || r.in[1] || onDisk[n], "%d was acknowledged, and has no copy", n)
 	}
 }
 
