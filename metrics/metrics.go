@@ -3,7 +3,7 @@
 // A collector takes one snapshot for each scrape, so records pay nothing for it. To register several of one kind,
 // tell them apart with prometheus.WrapRegistererWith.
 //
-// No label holds a partition, a stamp or an error's text. A writer has at most 34 series. A consumer has at most 19,
+// No label holds a partition, a stamp or an error's text. A writer has at most 33 series. A consumer has at most 16,
 // and 5 for each topic; the topics after the first 100 are summed under the name "(other)".
 //
 // The file alerts.yml beside this package has alert rules over these metrics.

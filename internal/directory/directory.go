@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"time"
 
 	"github.com/dualkafka/dualkafka/internal/backlog"
@@ -33,9 +34,12 @@ func Reach(ctx context.Context, dir string, live func(*control.Client, control.S
 		if !errors.Is(unanswered, control.ErrNoListener) && !errors.Is(unanswered, control.ErrGone) {
 			return unanswered
 		}
-		if err := closed(); !errors.Is(err, disk.ErrLocked) || errors.Is(err, control.ErrNoListener) {
+		switch err := closed(); {
+		case errors.Is(err, fs.ErrPermission) && errors.Is(unanswered, fs.ErrPermission):
+			return fmt.Errorf("%s: %w: a writer's directory is private, so run this as its owner", dir, fs.ErrPermission)
+		case !errors.Is(err, disk.ErrLocked), errors.Is(err, control.ErrNoListener): // the second has waited already
 			return err
-		} else if time.Now().After(deadline) {
+		case time.Now().After(deadline):
 			return fmt.Errorf("%w or by a dualctl command, and %w", err, control.ErrNoListener)
 		}
 	}
