@@ -1,12 +1,17 @@
 package client
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
 
-// An Admin creates and describes topics.
+// An Admin creates topics, and describes them and their cluster.
 type Admin struct{ producer *Producer[struct{}] }
 
 // A TopicLayout is what a topic is created with.
@@ -14,13 +19,6 @@ type TopicLayout struct {
 	// Replicas is zero to ask for the cluster's default.
 	Partitions, Replicas int
 	Configs              map[string]string
-}
-
-// A TopicDescription is a topic as it is. Its layout has only the settings made for the topic itself.
-type TopicDescription struct {
-	TopicLayout
-	// Effective has every setting, the cluster's defaults included.
-	Effective map[string]string
 }
 
 // NewAdmin creates an Admin. It connects in the background.
@@ -38,43 +36,45 @@ func (a *Admin) ClusterID() (string, error) {
 	return survey.ClusterID, err
 }
 
-// DescribeTopic never creates the topic, as a producer's request for metadata can. One that is missing gives
-// kafka.ErrUnknownTopicOrPart.
-func (a *Admin) DescribeTopic(ctx context.Context, name string) (d TopicDescription, err error) {
+// DescribeTopic returns all of a topic's description, or an error.
+func (a *Admin) DescribeTopic(ctx context.Context, name string) (TopicDescription, error) {
+	described, err := a.DescribeTopics(ctx, []string{name})
+	d := described[name]
+	return d, cmp.Or(err, d.Err, d.ConfigErr)
+}
+
+// DescribeTopics describes each of the topics. It never creates one, as a producer's request for metadata can.
+func (a *Admin) DescribeTopics(ctx context.Context, names []string) (map[string]TopicDescription, error) {
+	return a.producer.DescribeTopics(ctx, names)
+}
+
+// List returns the ids of the brokers and the names of the topics that the client may see, both sorted.
+func (a *Admin) List(timeout time.Duration) (brokers []int32, topics []string, err error) {
 	err = a.producer.call(func() error {
-		described, err := a.producer.admin.DescribeTopics(ctx, kafka.NewTopicCollectionOfTopicNames([]string{name}))
+		m, err := a.producer.admin.GetMetadata(nil, true, int(timeout.Milliseconds()))
 		if err != nil {
 			return err
 		}
-		for _, topic := range described.TopicDescriptions {
-			if topic.Error.Code() != kafka.ErrNoError {
-				return topic.Error
-			}
-			if d.Partitions = len(topic.Partitions); d.Partitions > 0 {
-				d.Replicas = len(topic.Partitions[0].Replicas)
-			}
+		for _, broker := range m.Brokers {
+			brokers = append(brokers, broker.ID)
 		}
-		d.Configs, d.Effective, err = a.topicConfigs(ctx, name)
-		return err
+		topics = slices.Sorted(maps.Keys(m.Topics))
+		return nil
 	})
-	return d, err
+	slices.Sort(brokers)
+	return brokers, topics, err
 }
 
-func (a *Admin) topicConfigs(ctx context.Context, name string) (own, effective map[string]string, err error) {
-	results, err := a.producer.admin.DescribeConfigs(ctx, []kafka.ConfigResource{{Type: kafka.ResourceTopic, Name: name}})
-	own, effective = map[string]string{}, map[string]string{}
-	for _, result := range results {
-		if result.Error.Code() != kafka.ErrNoError {
-			return nil, nil, result.Error
+// BrokerConfigs returns a broker's settings, its defaults included.
+func (a *Admin) BrokerConfigs(ctx context.Context, broker int32) (configs map[string]string, err error) {
+	err = a.producer.call(func() error {
+		results, err := a.producer.admin.DescribeConfigs(ctx, []kafka.ConfigResource{{Type: kafka.ResourceBroker, Name: fmt.Sprint(broker)}})
+		for _, result := range results {
+			_, configs, err = configsOf(result)
 		}
-		for key, entry := range result.Config {
-			effective[key] = entry.Value
-			if entry.Source == kafka.ConfigSourceDynamicTopic {
-				own[key] = entry.Value
-			}
-		}
-	}
-	return own, effective, err
+		return err
+	})
+	return configs, err
 }
 
 // CreateTopic creates a topic. One that exists gives kafka.ErrTopicAlreadyExists.

@@ -1,0 +1,66 @@
+package client
+
+import (
+	"sync"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+// A Scanner is a Reader that never skips: where retention has taken the next record, a Reader goes on from the
+// earliest one, and a Scanner gives kafka.ErrAutoOffsetReset.
+type Scanner struct{ Reader }
+
+// NewScanner creates a Scanner. It joins no group, and needs no right to the one named.
+func NewScanner(target Target, group string) (*Scanner, error) {
+	s := &Scanner{}
+	return s, s.open(target, kafka.ConfigMap{
+		"fetch.wait.max.ms":      50,
+		"fetch.queue.backoff.ms": 5,
+		"fetch.error.backoff.ms": 100,
+		// This also bounds a fetch. A small record takes several times its size in memory, which it does not count.
+		"queued.max.messages.kbytes": 1 << 10,
+		"queued.min.messages":        10_000,
+	}, kafka.ConfigMap{"group.id": group, "auto.offset.reset": "error"})
+}
+
+// Next waits up to timeout for a *kafka.Message or a kafka.PartitionEOF, and returns nil if neither comes. An error
+// may be of any partition or connection. librdkafka retries after most.
+func (s *Scanner) Next(timeout time.Duration) (event kafka.Event, err error) {
+	if err := s.call(func() error { event = s.client.Poll(int(timeout.Milliseconds())); return nil }); err != nil {
+		return nil, err
+	}
+	switch e := event.(type) {
+	case *kafka.Message:
+		if e.TopicPartition.Error != nil {
+			return nil, partitionError(e.TopicPartition)
+		}
+		return e, nil
+	case kafka.PartitionEOF:
+		return e, nil
+	case kafka.Error:
+		if s.serve(e); e.Code() != kafka.ErrGroupAuthorizationFailed && e.Code() != kafka.ErrAllBrokersDown {
+			return nil, e
+		}
+	default:
+		s.serve(e)
+	}
+	return nil, nil
+}
+
+// CloseBriefly closes clients side by side. One whose cluster is dead or frozen is left to end in the background.
+func CloseBriefly(clients ...interface{ Close() }) {
+	var closing sync.WaitGroup
+	for _, c := range clients {
+		closing.Go(c.Close)
+	}
+	done := make(chan struct{})
+	go func() {
+		closing.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-time.After(time.Second):
+	}
+}
