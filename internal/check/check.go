@@ -1,0 +1,188 @@
+// Package check tells whether two clusters are fit to pair. It describes each, changing nothing, and then judges the
+// two descriptions by the rules in topic.go, companion.go and brokers.go.
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/problems"
+)
+
+// ErrOptions is wrapped by the list of all that is wrong with the Options.
+var ErrOptions = errors.New("invalid options")
+
+// Options say what to check.
+type Options struct {
+	// B is zero if there is one cluster.
+	A, B cluster.Config
+	// Topics is empty for all of either cluster but the internal ones.
+	Topics []string
+	// Timeout bounds each question to a cluster that has answered once.
+	Timeout time.Duration
+	Logger  *slog.Logger
+}
+
+// A Report is the result of a check.
+type Report struct {
+	// Fit says that no finding is a problem.
+	Fit      bool      `json:"fit"`
+	Problems int       `json:"problems"`
+	Warnings int       `json:"warnings"`
+	Clusters []Cluster `json:"clusters"`
+	Topics   []string  `json:"topics"`
+	// Findings has the problems first.
+	Findings []Finding `json:"findings"`
+}
+
+// A Cluster is what one said of itself.
+type Cluster struct {
+	Name      cluster.Name `json:"cluster"`
+	Reachable bool         `json:"reachable"`
+	ID        string       `json:"id"`
+	Brokers   int          `json:"brokers"`
+}
+
+// A view is all that the rules know of one cluster.
+type view struct {
+	name    cluster.Name
+	servers string
+	err     error // why it cannot be reached
+	id      string
+	brokers []int32
+	listed  []string
+
+	configs   map[string]string // of one broker
+	configErr error
+	topics    map[string]client.TopicDescription
+}
+
+// Run makes the check. What is wrong with a cluster is a finding, never an error.
+func Run(ctx context.Context, opts Options) (Report, error) {
+	if err := opts.check(); err != nil {
+		return Report{}, err
+	}
+	var views []*view
+	var admins []*client.Admin
+	var opened []interface{ Close() }
+	defer func() { client.CloseBriefly(opened...) }()
+	for c, cfg := range client.Clusters(opts.A, opts.B) {
+		v := &view{name: cluster.Name(c), servers: strings.Join(client.Servers(cfg), ",")}
+		admin, err := client.NewAdmin(client.Target{Config: cfg, Log: opts.Logger.With("cluster", v.name)})
+		if err != nil {
+			return Report{}, fmt.Errorf("%w: cluster %s: %w", ErrOptions, v.name, err)
+		}
+		views, admins, opened = append(views, v), append(admins, admin), append(opened, admin)
+	}
+	if err := ask(ctx, views, func(v *view) { v.identify(admins[v.name], opts.Timeout) }); err != nil {
+		return Report{}, err
+	}
+	topics := choose(opts.Topics, views)
+	if err := ask(ctx, views, func(v *view) { v.describe(ctx, admins[v.name], topics, opts.Timeout) }); err != nil {
+		return Report{}, err
+	}
+	return judge(views, topics), nil
+}
+
+// check leaves out the rule against a shared bootstrap server, which here is a finding.
+func (o Options) check() error {
+	var wrong problems.List
+	for c, cfg := range client.Clusters(o.A, o.B) {
+		wrong.Add(client.Check(cluster.Name(c), cfg, client.Producing))
+	}
+	for _, topic := range o.Topics {
+		wrong.Add(client.CheckTopic(topic))
+	}
+	return wrong.Wrap(ErrOptions)
+}
+
+// ask puts a question to each cluster that has answered so far. If the context ends first, the views must not be used.
+func ask(ctx context.Context, views []*view, question func(*view)) error {
+	var asking sync.WaitGroup
+	for _, v := range views {
+		if v.err == nil {
+			asking.Go(func() { question(v) })
+		}
+	}
+	done := make(chan struct{})
+	go func() {
+		asking.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
+	return context.Cause(ctx)
+}
+
+func (v *view) identify(admin *client.Admin, timeout time.Duration) {
+	if v.id, v.err = admin.ClusterID(); v.err == nil {
+		v.brokers, v.listed, v.err = admin.List(timeout)
+	}
+}
+
+func (v *view) describe(ctx context.Context, admin *client.Admin, topics []string, timeout time.Duration) {
+	topicsCtx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if v.topics, v.err = admin.DescribeTopics(topicsCtx, append(slices.Clone(topics), companion)); v.err != nil {
+		v.err = fmt.Errorf("describing the topics: %w", v.err)
+		return
+	}
+	brokerCtx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	if len(v.brokers) > 0 {
+		v.configs, v.configErr = admin.BrokerConfigs(brokerCtx, v.brokers[0])
+	}
+}
+
+// choose returns the topics to check as users' own. By custom, a name that starts with _ is an internal topic's.
+func choose(named []string, views []*view) []string {
+	chosen := map[string]bool{}
+	for _, topic := range named {
+		chosen[topic] = true
+	}
+	for _, v := range views {
+		for _, topic := range v.listed {
+			if len(named) == 0 && !strings.HasPrefix(topic, "_") {
+				chosen[topic] = true
+			}
+		}
+	}
+	delete(chosen, companion)
+	return append([]string{}, slices.Sorted(maps.Keys(chosen))...)
+}
+
+func judge(views []*view, topics []string) Report {
+	j := &judgement{views: views, findings: []Finding{}}
+	if j.checkClusters() {
+		j.checkBrokers()
+		for _, topic := range topics {
+			j.checkTopic(topic)
+		}
+		j.checkCompanion()
+	}
+	report := Report{Topics: topics, Findings: j.findings}
+	slices.SortStableFunc(report.Findings, func(a, b Finding) int { return strings.Compare(string(a.Severity), string(b.Severity)) })
+	for _, f := range report.Findings {
+		if f.Severity == Problem {
+			report.Problems++
+		} else {
+			report.Warnings++
+		}
+	}
+	report.Fit = report.Problems == 0
+	for _, v := range views {
+		report.Clusters = append(report.Clusters, Cluster{v.name, v.err == nil, v.id, len(v.brokers)})
+	}
+	return report
+}

@@ -1,0 +1,100 @@
+//go:build kafka
+
+package repair_test
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/dualkafka/dualkafka/internal/audit"
+	"github.com/dualkafka/dualkafka/internal/audit/audittest"
+	"github.com/dualkafka/dualkafka/internal/check"
+	"github.com/dualkafka/dualkafka/internal/kafkatest"
+	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/merge"
+)
+
+func TestCheckAuditAndRepairOnApacheKafka(t *testing.T) {
+	project := kafkatest.Start(t, kafkatest.Options{Authorize: true, Environment: map[string]string{
+		"KAFKA_LOG_RETENTION_MS":                     "-1", // The tests' timestamps are years old.
+		"KAFKA_AUTO_CREATE_TOPICS_ENABLE":            "false",
+		"KAFKA_TRANSACTION_STATE_LOG_NUM_PARTITIONS": "1", "KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR": "1", "KAFKA_TRANSACTION_STATE_LOG_MIN_ISR": "1",
+	}})
+	a, b := project.A, project.B
+	create := func(t *testing.T, topic string, partitions int, inA, inB map[string]string) audit.Options {
+		rig.Must(t, a.CreateTopic(topic, partitions, inA))
+		rig.Must(t, b.CreateTopic(topic, partitions, inB))
+		opts := audittest.Options(t, a.Addr(), b.Addr())
+		opts.Topics = []string{topic}
+		return opts
+	}
+	wantProblems := func(t *testing.T, opts audit.Options, want ...string) {
+		t.Helper()
+		report, err := check.Run(rig.Context(t), check.Options{A: opts.A, B: opts.B, Topics: opts.Topics, Timeout: rig.Patience, Logger: opts.Logger})
+		rig.Must(t, err)
+		var got []string
+		for _, f := range report.Findings {
+			if f.Severity == check.Problem || f.Setting == "broker settings readable" {
+				got = append(got, fmt.Sprintf("%s %s %.9s %.9s", f.Topic, f.Setting, f.A, f.B))
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+
+	t.Run("a refusal", func(t *testing.T) {
+		opts := create(t, "large", 1, map[string]string{"max.message.bytes": "2000000"}, map[string]string{"max.message.bytes": "10000"})
+		opts.Topics = nil
+		wantProblems(t, opts, "large max.message.bytes 2000000 10000")
+		repairPastARefusal(t, a.Addr(), b.Addr(), "large")
+	})
+
+	t.Run("transactions and --since", func(t *testing.T) {
+		opts := create(t, "mixed", 2, nil, nil)
+		audittest.Transact(t, a.Addr(), "mixed", "x1-2 plain", "x3-5", "x6 abort")
+		opts.Since = audittest.Hour(4)
+		rig.Await(t, func() error { // The markers follow the commit.
+			if report, err := audit.Run(rig.Context(t), opts); err != nil || report.Partitions[0].A.End < 11 {
+				return fmt.Errorf("got %+v and %w", report, err)
+			}
+			return nil
+		})
+		wantCopies(t, opts, 0, 2)
+		opts.Since = audittest.Hour(0)
+		wantCopies(t, opts, 0, 3)
+		wantCopies(t, opts, 0, 0)
+	})
+
+	t.Run("denied", func(t *testing.T) {
+		opts := create(t, "denied", 1, nil, nil)
+		rig.Write(t, a.Addr(), nil, audittest.Messages("denied", 0, "x1-3")...)
+		rig.Must(t, b.Deny("denied", kafka.ACLOperationWrite))
+		_, err := prepare(t, opts).Execute(rig.Context(t))
+		wantText(t, err, "the right to Write")
+
+		opts = create(t, "unreadable", 1, nil, nil)
+		rig.Write(t, a.Addr(), nil, audittest.Messages("unreadable", 0, "x1-3")...)
+		rig.Must(t, a.Deny("unreadable", kafka.ACLOperationRead))
+		_, err = audit.Run(rig.Context(t), opts)
+		wantText(t, err, "the right to Read")
+
+		opts = create(t, "secret", 1, nil, nil)
+		rig.Must(t, a.Deny("secret", kafka.ACLOperationDescribeConfigs))
+		wantProblems(t, opts, "secret settings readable no (Topic yes")
+	})
+
+	t.Run("a replaced cluster", func(t *testing.T) {
+		opts := create(t, topic, livePartitions, nil, nil)
+		repairBesideTraffic(t, a.Addr(), b.Addr(), merge.Earliest(), func() {
+			rig.Must(t, b.Erase())
+			rig.Must(t, b.Restart())
+			wantProblems(t, opts, "orders exists yes no")
+			rig.Must(t, b.CreateTopic(topic, livePartitions, nil))
+			wantProblems(t, opts)
+		})
+	})
+}
