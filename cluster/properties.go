@@ -23,14 +23,16 @@ var (
 	propertyLineEnd = regexp.MustCompile(`\r\n|\r|\n`)
 	propertyStart   = regexp.MustCompile(`^([\w.-]+)[ \t\f]*[=:][ \t\f]*`)
 	secretProperty  = regexp.MustCompile(`(password|passphrase|secret)$`)
+	javaProperty    = regexp.MustCompile(`^(sasl\.jaas\.config|ssl\.truststore\.(password|certificates)|ssl\.keystore\.(key|certificate\.chain))$`)
+	anyEscape       = regexp.MustCompile(`(\\u[[:xdigit:]]{4})+|\\.`)
 	// javaEscape matches what Java writes to protect a character. It leaves out
 	// \t, \n, \r and \f, which are far more often part of a Windows path.
 	javaEscape = regexp.MustCompile(`\\[\\:=#!]|(\\u[[:xdigit:]]{4})+`)
 )
 
 // ReadProperties reads client properties from a file of up to 1 MiB, as written
-// for librdkafka, kcat or the Java tools. Every value is a string, and keys are
-// neither checked nor translated.
+// for librdkafka, kcat or the Java tools. Every value is a string. Keys are checked,
+// and Java's translated, when a writer or a consumer is opened with them.
 //
 // A line is key=value or key:value, and the last one for a key counts. A line
 // that starts with # or ! is a comment; later in a line these are data. Spaces
@@ -40,6 +42,8 @@ var (
 //
 //   - At the end of a line it continues the value on the next, unless it ends a
 //     password, a secret or a location.
+//   - The keys that only Java knows, sasl.jaas.config and those of its trust store
+//     and inline key store, follow Java's rules. Locations are the exception.
 //   - If all the backslashes in a value make escapes that Java writes (\\ \: \=
 //     \# \! \uXXXX), they are undone. Otherwise all are kept, as in C:\certs\new.
 //   - A password or secret keeps its backslashes. If Java knows the same key
@@ -97,6 +101,10 @@ func parseProperty(lines []string) (key, value string, used int, err error) {
 		return "", "", 0, errors.New("expected key=value")
 	}
 	key, value, used = start[1], first[len(start[0]):], 1
+	if javaProperty.MatchString(key) {
+		value, used = joinContinued(value, lines[1:])
+		return key, anyEscape.ReplaceAllStringFunc(value, unescape), used, nil
+	}
 	secret := secretProperty.MatchString(key)
 
 	if (secret || strings.HasSuffix(key, ".location")) && value != `\` {
@@ -146,15 +154,21 @@ func undoJavaEscapes(value string) string {
 	if strings.Contains(javaEscape.ReplaceAllString(value, ""), `\`) {
 		return value
 	}
-	return javaEscape.ReplaceAllStringFunc(value, func(escape string) string {
-		if escape[1] != 'u' {
-			return escape[1:]
-		}
-		var units []uint16
-		for digits := range strings.SplitSeq(escape[2:], `\u`) {
-			unit, _ := strconv.ParseUint(digits, 16, 16) // The pattern allows only four hex digits.
-			units = append(units, uint16(unit))
-		}
-		return string(utf16.Decode(units))
-	})
+	return javaEscape.ReplaceAllStringFunc(value, unescape)
+}
+
+// unescape reads one escape as Java does, or a run of \uXXXX.
+func unescape(escape string) string {
+	if i := strings.Index("tnrf", escape[1:]); i >= 0 {
+		return "\t\n\r\f"[i : i+1]
+	}
+	if escape[1] != 'u' || escape == `\u` {
+		return escape[1:]
+	}
+	var units []uint16
+	for digits := range strings.SplitSeq(escape[2:], `\u`) {
+		unit, _ := strconv.ParseUint(digits, 16, 16) // The pattern allows only four hex digits.
+		units = append(units, uint16(unit))
+	}
+	return string(utf16.Decode(units))
 }

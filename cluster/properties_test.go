@@ -98,3 +98,15 @@ func TestMissingPropertiesFile(t *testing.T) {
 		t.Errorf("got %v, want fs.ErrNotExist", err)
 	}
 }
+
+func TestJavasOwnKeysFollowJavasRules(t *testing.T) {
+	wantProperties(t, `sasl.jaas.config=Login required username\=\"ann\" password="a\\\\b";
+ssl.truststore.password=a\\b\:c\
+  d
+ssl.keystore.key=one\ntwo
+`, kafka.ConfigMap{
+		"sasl.jaas.config":        `Login required username="ann" password="a\\b";`,
+		"ssl.truststore.password": `a\b:cd`,
+		"ssl.keystore.key":        "one\ntwo",
+	})
+}

@@ -97,6 +97,7 @@ var (
 	compoundFields = fields{
 		"SpillAfter": "--spill-after", "MaxMemory": "--max-memory", "MaxDisk": "--max-disk",
 		"InstanceID": "--instance-id", "UntilEnd": "--until-end", "GapTimeout": "--gap-timeout",
+		"cluster.Config.Token": "--token-command",
 	}
 	// These are also ordinary words, so they are replaced only in a list of wrong options.
 	plainFields = fields{

@@ -96,11 +96,8 @@ func (a *app) clusters() (connect.Pair, error) {
 	if err != nil {
 		return pair, usageError{err}
 	}
-	if pair.B.IsZero() {
-		a.stderr.Printf("note: nothing is set for cluster b, so there is one cluster; -b gives the other")
-	}
-	if a.settings.TokenCommand != "" && pair.A.Token == nil && pair.B.Token == nil {
-		a.stderr.Printf("note: --token-command is not used: it needs -X security.protocol=sasl_ssl, and no mechanism but OAUTHBEARER")
+	for _, note := range pair.Notes {
+		a.stderr.Printf("note: %s", compoundFields.inFlagTerms(note))
 	}
 	return pair, nil
 }

@@ -4,19 +4,24 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"regexp"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/dialect"
+	"github.com/dualkafka/dualkafka/internal/secret"
 )
 
 const (
-	tokenTimeout = 30 * time.Second
-	logBacklog   = 64
+	logBacklog = 64
+
+	syslogInfo, syslogDebug = 6, 7
 )
+
+var logThread = regexp.MustCompile(`^\[thrd:\S*\]: `)
 
 // ErrClosed is returned by calls on a closed client.
 var ErrClosed = errors.New("the client is closed")
@@ -31,9 +36,11 @@ type Target struct {
 
 // A handle is what producers and consumers have in common.
 type handle struct {
-	target Target
-	admin  *kafka.AdminClient // derived: a standalone one is never asked for a token
-	logs   chan kafka.LogEvent
+	target  Target
+	props   dialect.Properties
+	secrets []string
+	admin   *kafka.AdminClient // derived: a standalone one is never asked for a token
+	logs    chan kafka.LogEvent
 
 	ctx    context.Context // ends when Close begins
 	cancel context.CancelFunc
@@ -42,18 +49,35 @@ type handle struct {
 	// calls is read-locked around each call into librdkafka, which crashes if its handle is destroyed meanwhile.
 	calls sync.RWMutex
 
-	down      atomic.Bool
-	lastError atomic.Pointer[kafka.Error]
+	down     atomic.Bool
+	failures failures
+
+	token atomic.Pointer[tokenState]
+	// firstToken ends when the first request for a token does, or has been waited for long enough.
+	firstToken    context.Context
+	askedForToken context.CancelFunc
 }
 
 func (h *handle) init(target Target, props kafka.ConfigMap) {
 	h.target, h.logs = target, make(chan kafka.LogEvent, logBacklog)
+	h.props = dialect.Flatten(props)
+	h.secrets = h.props.Secrets()
 	props["go.logs.channel"] = h.logs
+	for _, note := range dialect.Translate(target.Config.Properties).Notes {
+		target.Log.Debug(note)
+	}
 }
 
 func (h *handle) start(admin *kafka.AdminClient) {
 	h.admin = admin
 	h.ctx, h.cancel = context.WithCancel(context.Background())
+	h.firstToken, h.askedForToken = context.WithTimeout(h.ctx, firstTokenWait)
+	if h.props.NeedsToken() {
+		h.token.Store(&tokenState{err: errNoTokenYet})
+	} else {
+		h.token.Store(&tokenState{})
+		h.askedForToken()
+	}
 	h.tasks.Go(h.forwardLogs)
 }
 
@@ -85,7 +109,11 @@ func (h *handle) forwardLogs() {
 	for {
 		select {
 		case e := <-h.logs:
-			h.target.Log.Debug(e.Message, "librdkafka", e.Name, "tag", e.Tag)
+			message := h.redact(e.Message)
+			if e.Tag == "FAIL" && e.Level <= syslogInfo { // A broker's hanging up raises no event.
+				h.failures.note(kafka.NewError(kafka.ErrTransport, logThread.ReplaceAllString(message, ""), false))
+			}
+			h.target.Log.Debug(message, "librdkafka", e.Name, "tag", e.Tag)
 		case <-h.ctx.Done():
 			return
 		}
@@ -99,7 +127,7 @@ func (h *handle) serve(event kafka.Event) {
 		h.tasks.Go(h.refreshToken)
 	case kafka.Error:
 		if e.Code() != kafka.ErrAllBrokersDown {
-			h.lastError.Store(&e)
+			h.failures.note(kafka.NewError(e.Code(), h.redact(e.Error()), false))
 			return
 		}
 		h.down.Store(true)
@@ -109,23 +137,10 @@ func (h *handle) serve(event kafka.Event) {
 	}
 }
 
-func (h *handle) refreshToken() {
-	token, err := kafka.OAuthBearerToken{}, errors.New("the cluster's configuration has no Token")
-	if source := h.target.Config.Token; source != nil {
-		ctx, cancel := context.WithTimeout(h.ctx, tokenTimeout)
-		defer cancel()
-		token, err = source(ctx)
-	}
-	// A failure comes back as an error event, and librdkafka asks again in ten seconds.
-	_ = h.call(func() error {
-		if err == nil {
-			err = h.admin.SetOAuthBearerToken(token)
-		}
-		if err != nil {
-			return h.admin.SetOAuthBearerTokenFailure(err.Error())
-		}
-		return nil
-	})
+// redact is for what librdkafka, a broker or a token source says. None of them should quote a secret, but a broker's
+// login handler may be anybody's.
+func (h *handle) redact(text string) string {
+	return secret.Redact(secret.Redact(text, h.secrets...), h.token.Load().held.TokenValue)
 }
 
 // Code returns the Kafka error code in err, or kafka.ErrUnknown.

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -88,10 +89,19 @@ func (p *Producer[T]) serveEvents() {
 			reports = reports[:0]
 		}
 		if err, ok := event.(kafka.Error); ok && err.IsFatal() && !p.retired.Load() {
-			p.opts.OnFatal(err)
+			p.opts.OnFatal(explainFatal(err))
 		}
 		p.serve(event)
 	}
+}
+
+// explainFatal mends a misleading refusal: any user who may write to some topic gets a producer id, so the ACL that is
+// missing is not the cluster's.
+func explainFatal(err kafka.Error) error {
+	if err.Code() == kafka.ErrClusterAuthorizationFailed {
+		return fmt.Errorf("this user needs the ACL Write on the topic: %w", err)
+	}
+	return err
 }
 
 // Send queues n messages in order; fill prepares the i-th in a message that is reused. It stops at the first that

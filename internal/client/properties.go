@@ -1,7 +1,6 @@
 package client
 
 import (
-	"fmt"
 	"maps"
 	"math"
 	"slices"
@@ -11,48 +10,12 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/problems"
+	"github.com/dualkafka/dualkafka/internal/dialect"
 )
-
-// aliases maps librdkafka's other spellings to the one used here, so that no rule can be sidestepped.
-var aliases = map[string]string{
-	"metadata.broker.list":                  "bootstrap.servers",
-	"request.required.acks":                 "acks",
-	"message.timeout.ms":                    "delivery.timeout.ms",
-	"message.send.max.retries":              "retries",
-	"queue.buffering.max.ms":                "linger.ms",
-	"max.in.flight.requests.per.connection": "max.in.flight",
-	"auto.commit.enable":                    "enable.auto.commit",
-}
-
-// properties returns a copy of the configured properties, flat, as text and under their usual names.
-func properties(cfg cluster.Config) kafka.ConfigMap {
-	flat := kafka.ConfigMap{}
-	var add func(kafka.ConfigMap)
-	add = func(m kafka.ConfigMap) {
-		for _, key := range slices.Sorted(maps.Keys(m)) {
-			if nested, ok := m[key].(kafka.ConfigMap); ok && key == "default.topic.config" {
-				add(nested)
-				continue
-			}
-			name := strings.TrimPrefix(key, "{topic}.")
-			if alias, ok := aliases[name]; ok {
-				name = alias
-			}
-			if list, ok := m[key].([]string); ok {
-				flat[name] = strings.Join(list, ",")
-			} else {
-				flat[name] = fmt.Sprint(m[key])
-			}
-		}
-	}
-	add(cfg.Properties)
-	return flat
-}
 
 // Property returns the value of a property, or fallback if it is not set.
 func Property(cfg cluster.Config, name, fallback string) string {
-	if value, ok := properties(cfg)[name].(string); ok {
+	if value, ok := dialect.Settings(cfg.Properties)[name]; ok {
 		return value
 	}
 	return fallback
@@ -83,6 +46,7 @@ var (
 		"delivery.timeout.ms":      {[]string{"0"}, "records wait for a cluster for as long as it takes; see SpillAfter"},
 		"retries":                  {[]string{strconv.Itoa(math.MaxInt32)}, "records are retried for as long as it takes"},
 		"transactional.id":         {nil, "transactions are not supported"},
+		"partitioner.class":        {nil, "it is Java code; set partitioner, or give each record its partition"},
 		"queuing.strategy":         {[]string{"fifo"}, "records would be reordered"},
 
 		"delivery.report.only.error":   {[]string{"false"}, "receipts are made from delivery reports"},
@@ -98,54 +62,20 @@ var (
 	}
 )
 
-// Check returns all that is wrong with a cluster's configuration. It reaches no broker.
-func Check(name cluster.Name, cfg cluster.Config, role Role) error {
-	var wrong problems.List
-	report := func(format string, args ...any) {
-		wrong.Addf("cluster %s: %w", name, fmt.Errorf(format, args...))
-	}
-	if len(Servers(cfg)) == 0 {
-		report("bootstrap.servers is not set")
-	}
-	props := properties(cfg)
-	for _, key := range slices.Sorted(maps.Keys(props)) {
-		value := strings.TrimSpace(props[key].(string))
-		r, ruled := role[key]
-		switch {
-		case strings.HasPrefix(key, "go."):
-			report("%s cannot be set: the binding's own settings are managed by dualkafka", key)
-		case ruled && !slices.Contains(r.allowed, strings.ToLower(value)):
-			report("%s=%s is refused: %s", key, value, r.why)
-		case key == "max.in.flight" && role["enable.idempotence"].allowed != nil && IntProperty(cfg, key, 0) > 5:
-			report("%s=%s is refused: an idempotent producer allows at most 5", key, value)
-		default:
-			if err := tryProperty(key, props[key]); err != nil {
-				report("%w", err)
-			}
-		}
-	}
-	return wrong.Err()
+// producersOnly reports whether a key is one that a writer refuses whatever its value. No handle gets it, so a
+// consumer can share a file with the producers of other services.
+func producersOnly(key string) bool {
+	r, ruled := Producing[key]
+	return ruled && r.allowed == nil
 }
 
-// tryProperty asks librdkafka about one property; a whole configuration would yield only its first error. The
-// binding can only ask by creating a client, so it is given a contradiction that ends the attempt just after the
-// property is parsed, before any thread or socket exists.
-func tryProperty(key string, value kafka.ConfigValue) error {
-	p, err := kafka.NewProducer(&kafka.ConfigMap{key: value, "enable.idempotence": true, "retries": 0, "log_level": 0})
-	if err == nil {
-		p.Close()
-		return nil
-	}
-	// Complaints about a combination, ours or one that needs other properties too, start with a quoted name.
-	if !strings.HasPrefix(err.Error(), "`") {
-		return fmt.Errorf("%s: %w", key, err)
-	}
-	return nil
+func splitServers(list string) []string {
+	return strings.FieldsFunc(strings.ToLower(list), func(r rune) bool { return r == ',' || r == ' ' })
 }
 
 // Servers returns the bootstrap servers, sorted.
 func Servers(cfg cluster.Config) []string {
-	servers := strings.FieldsFunc(strings.ToLower(Property(cfg, "bootstrap.servers", "")), func(r rune) bool { return r == ',' || r == ' ' })
+	servers := splitServers(Property(cfg, "bootstrap.servers", ""))
 	slices.Sort(servers)
 	return servers
 }
@@ -158,21 +88,6 @@ func Clusters(a, b cluster.Config) []cluster.Config {
 	return []cluster.Config{a, b}
 }
 
-// CheckPair checks a and, unless it is zero, b; and that they have no bootstrap server in common.
-func CheckPair(a, b cluster.Config, role Role) error {
-	var wrong problems.List
-	for name, cfg := range Clusters(a, b) {
-		wrong.Add(Check(cluster.Name(name), cfg, role))
-	}
-	for _, server := range Servers(a) {
-		if slices.Contains(Servers(b), server) {
-			wrong.Addf("%w: both list the server %s", cluster.ErrSame, server)
-			break
-		}
-	}
-	return wrong.Err()
-}
-
 // configure returns the properties for a new handle: defaults, then the user's, then the role's.
 func configure(cfg cluster.Config, role Role, defaults kafka.ConfigMap) kafka.ConfigMap {
 	m := kafka.ConfigMap{
@@ -182,11 +97,17 @@ func configure(cfg cluster.Config, role Role, defaults kafka.ConfigMap) kafka.Co
 		"socket.keepalive.enable":  true,
 	}
 	maps.Copy(m, defaults)
-	maps.Copy(m, properties(cfg))
+	maps.Copy(m, dialect.Translate(cfg.Properties).Properties.ConfigMap())
+	maps.DeleteFunc(m, func(key string, _ kafka.ConfigValue) bool { return producersOnly(key) })
 	for key, r := range role {
 		if r.allowed != nil {
 			m[key] = r.allowed[0]
 		}
+	}
+	// Why a broker hung up is told only in the log, which is passed on at debug level in any case.
+	m["log_level"], m["log.connection.close"] = max(IntProperty(cfg, "log_level", 0), syslogInfo), true
+	if Property(cfg, "debug", "") != "" {
+		m["log_level"] = syslogDebug
 	}
 	m["go.logs.channel.enable"] = true
 	return m

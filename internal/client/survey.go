@@ -2,6 +2,7 @@ package client
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -71,21 +72,27 @@ func (h *handle) Survey(topics []string) (Survey, error) {
 }
 
 func (h *handle) metadata(topic *string) (m *kafka.Metadata, err error) {
+	<-h.firstToken.Done()
 	for _, timeout := range []time.Duration{quickTimeout, slowTimeout} {
 		err = h.call(func() (err error) {
 			m, err = h.admin.GetMetadata(topic, false, int(timeout.Milliseconds()))
 			return err
 		})
 		if down := h.down.Swap(false); err == nil {
-			h.lastError.Store(nil)
+			h.failures.forget()
 			return m, nil
-		} else if down {
+		} else if down || h.tokenFailure() != nil {
 			break
 		}
 	}
-	// The request itself only times out. The reason, such as a wrong password, came as an event.
-	if cause := h.lastError.Load(); cause != nil {
-		return nil, *cause
+	if errors.Is(err, ErrClosed) {
+		return nil, err
+	}
+	if cause := h.tokenFailure(); cause != nil {
+		return nil, cause
+	}
+	if cause := h.failures.cause(h.ctx, h.props); cause != nil {
+		return nil, cause
 	}
 	return nil, fmt.Errorf("no broker answers: %w", err)
 }

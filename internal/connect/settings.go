@@ -4,21 +4,18 @@ package connect
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"regexp"
-	"strings"
+	"slices"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/dialect"
 	"github.com/dualkafka/dualkafka/internal/problems"
 )
 
-var (
-	propertyFlag = regexp.MustCompile(`(?s)^(?:([ab]):)?([\w.-]+)=(.*)$`)
-	secretKey    = regexp.MustCompile(`password|passphrase|secret|key\.pem$|(jaas|oauthbearer)\.config$|user\.info$`)
-)
+var propertyFlag = regexp.MustCompile(`(?s)^(?:([ab]):)?([\w.-]+)=(.*)$`)
 
 // Settings are the flags as given. The arrays are indexed by cluster.Name.
 type Settings struct {
@@ -33,6 +30,8 @@ type Pair struct {
 	A, B cluster.Config
 	// Secrets are the values that must not be printed.
 	Secrets []string
+	// Notes tell of what was given and is not used.
+	Notes []string
 }
 
 // Resolve reads the files. For each cluster the order is its file, the properties for both, those for it alone,
@@ -55,50 +54,58 @@ func (s Settings) Resolve() (Pair, error) {
 		pair.B, err = s.cluster(cluster.B, given[""], given["b"])
 		wrong.Add(err)
 	}
-	for _, cfg := range []cluster.Config{pair.A, pair.B} {
-		for key, value := range cfg.Properties {
-			if secretKey.MatchString(key) {
-				pair.Secrets = append(pair.Secrets, fmt.Sprint(value))
-			}
-		}
-	}
+	pair.Secrets = slices.Concat(dialect.Flatten(pair.A.Properties).Secrets(), dialect.Flatten(pair.B.Properties).Secrets())
+	pair.Notes = s.notes(pair)
 	return pair, wrong.Err()
 }
 
 func (s Settings) cluster(name cluster.Name, shared, own kafka.ConfigMap) (cluster.Config, error) {
-	cfg := cluster.Config{Properties: kafka.ConfigMap{}}
-	var fromFile kafka.ConfigMap
+	props := dialect.Properties{}
 	if path := s.Files[name]; path != "" {
-		var err error
-		if fromFile, err = cluster.ReadProperties(path); err != nil {
-			return cfg, fmt.Errorf("--config-%s: %w", name, err)
+		fromFile, err := cluster.ReadProperties(path)
+		if err != nil {
+			return cluster.Config{}, fmt.Errorf("--config-%s: %w", name, err)
 		}
+		props = dialect.Flatten(fromFile)
 	}
-	for _, layer := range []kafka.ConfigMap{fromFile, shared, own, cluster.At(s.Servers[name]).Properties} {
-		// The servers have two names, and those of a later layer must win under either.
-		servers := client.Property(cluster.Config{Properties: layer}, "bootstrap.servers", "")
-		earlier := client.Property(cfg, "bootstrap.servers", "")
-		maps.Copy(cfg.Properties, layer)
-		delete(cfg.Properties, "metadata.broker.list")
-		cfg.Properties["bootstrap.servers"] = cmp.Or(servers, earlier)
-	}
+	props.Overlay(dialect.Flatten(shared))
+	props.Overlay(dialect.Flatten(own))
+	props["bootstrap.servers"] = cmp.Or(s.Servers[name], props["bootstrap.servers"])
+	cfg := cluster.Config{Properties: props.ConfigMap()}
 	if len(client.Servers(cfg)) == 0 {
 		return cfg, fmt.Errorf("cluster %[1]s has no servers: give -%[1]s HOST:PORT, or bootstrap.servers in --config-%[1]s FILE", name)
 	}
-	if s.TokenCommand != "" && takesToken(cfg) {
+	if s.TokenCommand == "" {
+		return cfg, nil
+	}
+	if settings := dialect.Settings(cfg.Properties); settings.UsesSASL() && settings["sasl.mechanism"]+settings["sasl.username"] == "" {
+		cfg.Properties["sasl.mechanism"] = "OAUTHBEARER"
+	}
+	if dialect.Settings(cfg.Properties).NeedsToken() {
 		cfg.Token = tokenSource(s.TokenCommand, name)
 	}
 	return cfg, nil
 }
 
-// takesToken reports whether the cluster uses OAUTHBEARER, which it sets if there is SASL but no mechanism.
-func takesToken(cfg cluster.Config) bool {
-	if !strings.HasPrefix(strings.ToLower(client.Property(cfg, "security.protocol", "")), "sasl_") {
-		return false
+// notes says once what holds for both clusters, which often share a file.
+func (s Settings) notes(pair Pair) (notes []string) {
+	if pair.B.IsZero() {
+		notes = append(notes, "nothing is set for cluster b, so there is one cluster; -b gives the other")
 	}
-	mechanism := client.Property(cfg, "sasl.mechanism", client.Property(cfg, "sasl.mechanisms", ""))
-	if mechanism == "" {
-		cfg.Properties["sasl.mechanism"] = "OAUTHBEARER"
+	if s.TokenCommand != "" && pair.A.Token == nil && pair.B.Token == nil {
+		notes = append(notes, "--token-command is not used: it needs -X security.protocol=sasl_ssl, and no other mechanism or source of tokens")
 	}
-	return mechanism == "" || mechanism == "OAUTHBEARER"
+	ofA, ofB := dialect.Translate(pair.A.Properties).Notes, dialect.Translate(pair.B.Properties).Notes
+	for _, note := range ofA {
+		if !slices.Contains(ofB, note) {
+			note = "cluster a: " + note
+		}
+		notes = append(notes, note)
+	}
+	for _, note := range ofB {
+		if !slices.Contains(ofA, note) {
+			notes = append(notes, "cluster b: "+note)
+		}
+	}
+	return notes
 }

@@ -4,19 +4,15 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strings"
 	"sync"
+
+	"github.com/dualkafka/dualkafka/internal/secret"
 )
 
-const (
-	hidden = "[hidden]"
-	// A shorter secret would turn up inside ordinary words, and be given away by the holes that it left in them.
-	shortestSecret = 6
-	eraseLine      = "\r\x1b[K"
-)
+const eraseLine = "\r\x1b[K"
 
 // secretSetting catches a secret that was never parsed, as when a mistyped flag is quoted back.
-var secretSetting = regexp.MustCompile(`(?i)((?:password|passphrase|secret|\.key\.pem|jaas\.config|oauthbearer\.config)=).*`)
+var secretSetting = regexp.MustCompile(`(?i)((?:password|passphrase|secret|\.key\.pem|keystore\.key|user\.info|jaas\.config|oauthbearer\.config)=).*`)
 
 // Messages writes lines for people, above a line of progress if there is a terminal. It is safe for concurrent use.
 type Messages struct {
@@ -34,21 +30,14 @@ func NewMessages(out *Output) *Messages { return &Messages{out: out} }
 func (m *Messages) Hide(secrets ...string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, secret := range secrets {
-		if len(secret) >= shortestSecret {
-			m.secrets = append(m.secrets, secret)
-		}
-	}
+	m.secrets = append(m.secrets, secrets...)
 }
 
 // Redact returns text without its secrets, for what is printed by other means.
 func (m *Messages) Redact(text string) string {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	for _, secret := range m.secrets {
-		text = strings.ReplaceAll(text, secret, hidden)
-	}
-	return secretSetting.ReplaceAllString(text, "${1}"+hidden)
+	return secretSetting.ReplaceAllString(secret.Redact(text, m.secrets...), "${1}"+secret.Hidden)
 }
 
 // Printf writes exactly one line. A failure to do so has nowhere to be reported.

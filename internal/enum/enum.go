@@ -2,6 +2,8 @@
 package enum
 
 import (
+	"encoding"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -29,8 +31,25 @@ func (n Names[T]) Marshal(v T) ([]byte, error) {
 func (n Names[T]) Unmarshal(v *T, text []byte) error {
 	i := slices.Index(n, string(text))
 	if i < 0 {
-		return fmt.Errorf("%q is not one of %s", text, strings.Join(n, ", "))
+		return &unknownError{string(text), n}
 	}
 	*v = T(i)
 	return nil
+}
+
+// Choices returns the names that v takes, if its UnmarshalText is that of some Names. It does not change such a v.
+func Choices(v encoding.TextUnmarshaler) []string {
+	if unknown, ok := errors.AsType[*unknownError](v.UnmarshalText([]byte("?"))); ok {
+		return slices.Clone(unknown.names)
+	}
+	return nil
+}
+
+type unknownError struct {
+	text  string
+	names []string
+}
+
+func (e *unknownError) Error() string {
+	return fmt.Sprintf("%q is not one of %s", e.text, strings.Join(e.names, ", "))
 }

@@ -20,7 +20,25 @@ func (c *Cluster) Deny(topic string, operation kafka.ACLOperation) error {
 		topicACL(topic, kafka.ACLOperationAll, kafka.ACLPermissionTypeAllow),
 		topicACL(topic, operation, kafka.ACLPermissionTypeDeny),
 	}
-	return c.changeACLs(topic, len(acls), func(ctx context.Context, admin *kafka.AdminClient) error {
+	return c.createACLs(anyACL(topic), acls)
+}
+
+// Grant allows a user some operations on a resource on which that user has no ACLs yet, and waits until a broker
+// knows. It needs [Options.Secure].
+func (c *Cluster) Grant(user string, kind kafka.ResourceType, name string, operations ...kafka.ACLOperation) error {
+	filter := anyACL(name)
+	filter.Type, filter.Principal = kind, "User:"+user
+	var acls kafka.ACLBindings
+	for _, operation := range operations {
+		acl := filter
+		acl.Operation, acl.PermissionType = operation, kafka.ACLPermissionTypeAllow
+		acls = append(acls, acl)
+	}
+	return c.createACLs(filter, acls)
+}
+
+func (c *Cluster) createACLs(filter kafka.ACLBindingFilter, acls kafka.ACLBindings) error {
+	return c.changeACLs(filter, len(acls), func(ctx context.Context, admin *kafka.AdminClient) error {
 		results, err := admin.CreateACLs(ctx, acls)
 		for _, result := range results {
 			if result.Error.Code() != kafka.ErrNoError {
@@ -33,7 +51,7 @@ func (c *Cluster) Deny(topic string, operation kafka.ACLOperation) error {
 
 // Allow undoes Deny.
 func (c *Cluster) Allow(topic string) error {
-	return c.changeACLs(topic, 0, func(ctx context.Context, admin *kafka.AdminClient) error {
+	return c.changeACLs(anyACL(topic), 0, func(ctx context.Context, admin *kafka.AdminClient) error {
 		results, err := admin.DeleteACLs(ctx, kafka.ACLBindingFilters{anyACL(topic)})
 		if err == nil && results[0].Error.Code() != kafka.ErrNoError {
 			return results[0].Error
@@ -43,7 +61,7 @@ func (c *Cluster) Allow(topic string) error {
 }
 
 // changeACLs applies a change, which the controller answers, and waits until a broker has the wanted number of ACLs.
-func (c *Cluster) changeACLs(topic string, want int, apply func(context.Context, *kafka.AdminClient) error) error {
+func (c *Cluster) changeACLs(filter kafka.ACLBindingFilter, want int, apply func(context.Context, *kafka.AdminClient) error) error {
 	err := c.withAdmin(func(admin *kafka.AdminClient) error {
 		ctx, cancel := context.WithTimeout(context.Background(), adminTimeout)
 		defer cancel()
@@ -51,7 +69,7 @@ func (c *Cluster) changeACLs(topic string, want int, apply func(context.Context,
 			return err
 		}
 		return await(adminTimeout, func() (bool, error) {
-			result, err := admin.DescribeACLs(ctx, anyACL(topic))
+			result, err := admin.DescribeACLs(ctx, filter)
 			switch {
 			case err != nil:
 				return true, err
@@ -64,7 +82,7 @@ func (c *Cluster) changeACLs(topic string, want int, apply func(context.Context,
 		})
 	})
 	if err != nil {
-		return fmt.Errorf("change the ACLs of topic %q on %s: %w", topic, c.name, err)
+		return fmt.Errorf("change the ACLs of %q on %s: %w", filter.Name, c.name, err)
 	}
 	return nil
 }

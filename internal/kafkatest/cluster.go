@@ -30,6 +30,8 @@ type Cluster struct {
 	addr    string
 	service service
 
+	security *Security
+
 	mu     sync.Mutex
 	broker *broker
 	second *broker // nil until StartSecondBroker

@@ -19,6 +19,8 @@ type Options struct {
 	Environment map[string]string
 	// Authorize turns ACLs on, for [Cluster.Deny]. Whatever has no ACL is allowed.
 	Authorize bool
+	// Secure adds every [Listener] to each cluster, and refuses their users whatever [Cluster.Grant] has not allowed.
+	Secure bool
 }
 
 // Project is the two clusters of the compose file.
@@ -56,11 +58,18 @@ func New(t testing.TB, options Options) *Project {
 		if options.Authorize {
 			maps.Copy(s.environment, authorizerSettings)
 		}
+		var security *Security
+		if options.Secure {
+			if security, err = secure(s, t.TempDir()); err != nil {
+				t.Fatal(err)
+			}
+		}
 		maps.Copy(s.environment, options.Environment)
 		cluster, err := newCluster(s, t.TempDir())
 		if err != nil {
 			t.Fatal(err)
 		}
+		cluster.security = security
 		t.Cleanup(func() {
 			if err := cluster.close(); err != nil {
 				t.Error(err)
