@@ -82,7 +82,11 @@ func (c controlled) DeadLetters(_ context.Context, after uint64) ([]outbox.DeadL
 }
 
 func (c controlled) Remove(ctx context.Context, r control.Removal) (control.Removed, error) {
-	return c.w.spiller.remove(ctx, r)
+	removed, err := c.w.spiller.remove(ctx, r)
+	if removed.Found > 0 {
+		c.w.opts.Logger.Info("removed dead letters on request", "records", removed.Found, "retried", r.Retry)
+	}
+	return removed, err
 }
 
 func (c controlled) Ship(_ context.Context, until outbox.Time) (debt outbox.Debt, err error) {

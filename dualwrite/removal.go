@@ -80,15 +80,8 @@ func (s *spiller) nextRemoval() {
 
 // endRemoval follows each commit.
 func (s *spiller) endRemoval() {
-	r := s.removing
-	if r == nil {
-		return
+	if s.removing != nil {
+		s.removing.done <- nil
+		s.removing = nil
 	}
-	s.removing = nil
-	what := "purged dead letters on request"
-	if r.Retry {
-		what = "returned dead letters to the backlog on request"
-	}
-	s.w.opts.Logger.Info(what, "records", r.removed.Found)
-	r.done <- nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -102,7 +103,10 @@ func (s *sender) send(ctx context.Context, patience time.Duration) (*ship.Replay
 
 func (s *sender) ship(ctx context.Context, patience time.Duration) (*ship.ReplayReport, error) {
 	monitor, err := s.startMonitor()
-	if err != nil {
+	if s.live != nil && errors.Is(err, syscall.EADDRINUSE) {
+		// In the writer's own environment DUALCTL_LISTEN is the writer's address, which has the metrics that matter.
+		s.stderr.Printf("note: the address of --listen is in use, so this command serves nothing")
+	} else if err != nil {
 		return nil, err
 	}
 	defer monitor.close()

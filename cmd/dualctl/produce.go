@@ -17,6 +17,7 @@ import (
 	"github.com/dualkafka/dualkafka/internal/problems"
 	"github.com/dualkafka/dualkafka/internal/recordio"
 	"github.com/dualkafka/dualkafka/internal/ship"
+	"github.com/dualkafka/dualkafka/internal/triage"
 )
 
 func (a *app) produceCommand() *cobra.Command {
@@ -138,7 +139,7 @@ func (a *app) reportProduce(r *ship.ProduceReport) error {
 	a.stderr.Printf("%s safe", console.Count(r.Safe, "record"))
 	if r.Owed() {
 		a.stderr.Printf("%s", describeBacklog(a.dir, r.Remains))
-		a.stderr.Printf("To send them, run 'dualctl fallback replay --dir %s' with the same clusters.", a.dir)
+		a.stderr.Printf("To send them, run '%s' with the same clusters.", triage.Command("fallback replay", a.dir))
 	}
 	if r.Malformed > 0 {
 		failures.Add(fmt.Errorf("%s of the lines %w", console.Number(r.Malformed), errMalformed))

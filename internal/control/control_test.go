@@ -102,7 +102,9 @@ func TestBadRequestsAreAnsweredAndDoNoHarm(t *testing.T) {
 
 func TestConnectionsAreBoundedAndCloseEndsThemAll(t *testing.T) {
 	w := &stub{}
-	s, c := serve(t, t.TempDir(), w)
+	dir := t.TempDir()
+	s, c := serve(t, dir, w)
+	silent := dial(t, withAddress, dir)
 	results := make(chan error)
 	for range 3 * maxConnections {
 		go func() {
@@ -111,7 +113,7 @@ func TestConnectionsAreBoundedAndCloseEndsThemAll(t *testing.T) {
 		}()
 	}
 	rig.Await(t, func() error {
-		if n := w.removing.Load(); n < maxConnections {
+		if n := w.removing.Load(); n < maxConnections-1 {
 			return fmt.Errorf("%d requests", n)
 		}
 		return nil
@@ -120,6 +122,9 @@ func TestConnectionsAreBoundedAndCloseEndsThemAll(t *testing.T) {
 		t.Errorf("%d requests at once", n)
 	}
 	s.Close()
+	if reply, _ := io.ReadAll(silent); len(reply) > 0 {
+		t.Errorf("Close waited for a silent client's deadline: %s", reply)
+	}
 	for range 3 * maxConnections {
 		if err := <-results; !errors.Is(err, ErrGone) {
 			t.Error(err)
