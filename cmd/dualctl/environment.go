@@ -14,7 +14,7 @@ import (
 func readEnvironment(flags *pflag.FlagSet) error {
 	var wrong problems.List
 	flags.VisitAll(func(flag *pflag.Flag) {
-		if flag.Changed || flag.Name == "help" {
+		if flag.Changed || flag.Name == "help" || flag.Name == "version" {
 			return
 		}
 		name := "DUALCTL_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))

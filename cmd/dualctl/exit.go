@@ -7,11 +7,13 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 	"github.com/spf13/cobra"
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
 	"github.com/dualkafka/dualkafka/fallback"
+	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/recordio"
 	"github.com/dualkafka/dualkafka/internal/topics"
 	"github.com/dualkafka/dualkafka/merge"
@@ -54,6 +56,9 @@ func (a *app) exit(cmd *cobra.Command, err error) exitCode {
 		code, advice = exitWrongInput, "Give -a and -b (or --config-a and --config-b) different clusters, or leave b out to use one."
 	case usage || wrongOptions(err):
 		code, advice = exitWrongInput, fmt.Sprintf("Run '%s --help' for the flags and an example.", cmd.CommandPath())
+		if cmd.Name() == "help" {
+			advice = "Run 'dualctl help' for the commands."
+		}
 	case errors.Is(err, errMalformed) || errors.Is(err, recordio.ErrEncoding):
 		code = exitWrongInput
 	case errors.Is(err, fallback.ErrNotFound):
@@ -66,8 +71,10 @@ func (a *app) exit(cmd *cobra.Command, err error) exitCode {
 		advice = "Run a newer dualctl."
 	case errors.Is(err, merge.ErrUnstamped):
 		advice = "To read past it, run this again with --unstamped both, a, b or drop."
+	case client.Code(err) == kafka.ErrAuthentication || client.Code(err) == kafka.ErrSsl:
+		advice = "Mend that cluster's properties, and try them with 'dualctl check'; -v -X debug=security shows each step of the login."
 	case errors.Is(err, merge.ErrUnreachable):
-		advice = "Check -a, -b and --topic, or leave out --until-end to wait."
+		advice = "Run 'dualctl check' with the same -a, -b and --topic, or leave out --until-end to wait."
 	case errors.Is(err, merge.ErrNotCommitted):
 		advice = "The group's next run will print some of these records again."
 	}

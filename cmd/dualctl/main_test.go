@@ -99,11 +99,23 @@ func decode[T any](t *testing.T, document string) (value T) {
 	return value
 }
 
+// An example must show its own command, and use only commands and flags that exist.
 func TestEveryCommandHasAnExample(t *testing.T) {
+
+	invocation := regexp.MustCompile(`dualctl ([^|>)#\n]*)`)
 	var check func(*cobra.Command)
 	check = func(cmd *cobra.Command) {
-		if !cmd.Hidden && !strings.Contains(cmd.Example, cmd.CommandPath()) {
-			t.Errorf("%s has no example of itself", cmd.CommandPath())
+		if !cmd.Hidden && (!strings.Contains(cmd.Example, cmd.CommandPath()) || cmd.Short == "") {
+			t.Errorf("%s has no example of itself, or no summary", cmd.CommandPath())
+		}
+		for _, line := range invocation.FindAllStringSubmatch(cmd.Example, -1) {
+			found, args, err := new(app).rootCommand().Find(strings.Fields(line[1]))
+			if err == nil {
+				err = found.ParseFlags(args)
+			}
+			if err != nil || found.HasAvailableSubCommands() && found.Flags().NArg() > 0 {
+				t.Errorf("the example %q of %s would not run: %v", line[0], cmd.CommandPath(), err)
+			}
 		}
 		for _, sub := range cmd.Commands() {
 			check(sub)

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"log/slog"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,7 +28,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := commandGroup("dualctl", "Keep a Kafka stream flowing when a whole cluster fails", `  dualctl demo
   dualctl produce -a kafka-a:9092 -b kafka-b:9092 --dir ./writer -t orders orders.txt
   dualctl consume -a kafka-a:9092 -b kafka-b:9092 -t orders --group billing`,
-		a.demoCommand(), a.sandboxCommand(), a.produceCommand(), a.consumeCommand(),
+		a.demoCommand(), a.sandboxCommand(), a.produceCommand(), a.consumeCommand(), a.versionCommand(), a.completionCommand(),
 	)
 	root.AddCommand(a.clusterCommands()...)
 	root.AddCommand(a.directoryCommands()...)
@@ -41,7 +40,11 @@ Every flag can also be set in the environment: --cluster-a as DUALCTL_CLUSTER_A.
 Exit codes: 0 done; 1 failed, or records were refused; 2 wrong flags or input;
 3 a check found a problem.`
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.SetFlagErrorFunc(func(_ *cobra.Command, err error) error { return usageError{err} })
+	root.Version = thisBuild().String()
+	root.SetVersionTemplate("dualctl {{.Version}}\n")
+	root.SetHelpCommand(helpCommand())
+	root.InitDefaultHelpCmd()
+	root.SetFlagErrorFunc(flagError)
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return readEnvironment(cmd.Flags()) }
 
 	flags := root.PersistentFlags()
@@ -58,6 +61,7 @@ Exit codes: 0 done; 1 failed, or records were refused; 2 wrong flags or input;
 	flags.StringVar(&a.listen, "listen", "", "`address` on which a long-running command serves /metrics and /healthz")
 	flags.BoolVar(&a.json, "json", false, "print the report as one JSON document")
 	flags.BoolVarP(&a.verbose, "verbose", "v", false, "also log what librdkafka says")
+	addCompletions(root)
 	return root
 }
 
@@ -69,10 +73,7 @@ func commandGroup(name, short, example string, commands ...*cobra.Command) *cobr
 			if len(args) == 0 {
 				return cmd.Help()
 			}
-			if similar := cmd.SuggestionsFor(args[0]); len(similar) > 0 {
-				return usagef("there is no command %q; the nearest is %s", args[0], strings.Join(similar, " or "))
-			}
-			return usagef("there is no command %q", args[0])
+			return noSuchCommand(cmd, args[0])
 		},
 	}
 	group.AddCommand(commands...)

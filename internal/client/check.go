@@ -47,6 +47,11 @@ func Check(name cluster.Name, cfg cluster.Config, role Role) error {
 			}
 		}
 	}
+	if wrong.Err() == nil { // else it would only repeat what is wrong
+		if err := checkTLS(props); err != nil {
+			report("%w", err)
+		}
+	}
 	return wrong.Err()
 }
 

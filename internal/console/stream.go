@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -54,11 +55,15 @@ func (in input) Read(p []byte) (int, error) {
 	return 0, ErrStopped
 }
 
-// Open is os.Open, but gives up with ErrStopped on a named pipe that has no writer by the time the context ends.
+// Open is os.Open, but refuses a directory, and gives up with ErrStopped on a named pipe that has no writer by the
+// time the context ends.
 func Open(ctx context.Context, path string) (*os.File, error) {
 	type result struct {
 		file *os.File
 		err  error
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, &os.PathError{Op: "open", Path: path, Err: syscall.EISDIR}
 	}
 	opened := make(chan result, 1)
 	go func() { // Nothing can interrupt it, so at worst it ends with the process.

@@ -134,7 +134,7 @@ func TestSuggestions(t *testing.T) {
 	for key, want := range map[string]string{
 		"bootstrap.server": "bootstrap.servers", "BOOTSTRAP_SERVERS": "bootstrap.servers", "sasl.pasword": "sasl.password",
 		"sasl.jass.config": jaasConfig, "ssl.trustore.location": truststoreLocation, "lingre.ms": "linger.ms", "akcs": "acks",
-		"spring.kafka.bootstrap-servers": "bootstrap.servers", "producer.acks": "acks", "colour": "", "x": "",
+		"spring.kafka.bootstrap-servers": "bootstrap.servers", "producer.acks": "acks", "password": "sasl.password", "colour": "", "x": "",
 	} {
 		if got := Suggest(key); got != want {
 			t.Errorf("%s: got %q, want %q", key, got, want)

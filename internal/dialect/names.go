@@ -56,6 +56,9 @@ func Suggest(key string) (nearest string) {
 	if nearest = spelling.Nearest(key, known); nearest != "" {
 		return nearest
 	}
+	if slices.Contains(native, "sasl."+key) {
+		return "sasl." + key
+	}
 	// A framework's prefix was left on, as in spring.kafka.bootstrap-servers.
 	for _, name := range known {
 		if strings.HasSuffix(key, "."+name) && len(name) > len(nearest) {
