@@ -89,7 +89,7 @@ func (s *sender) deliver(ctx context.Context, round []*audit.Copy) (err error) {
 		if reason := failed[c]; isVerdict(reason) {
 			s.refuse(c, reason)
 		} else if reason != nil && err == nil {
-			err = fmt.Errorf("writing to topic %q: %w; repair needs the right to Write to it; see dualctl check, and run this again", *c.TopicPartition.Topic, reason)
+			err = writeError(*c.TopicPartition.Topic, reason)
 		}
 	}
 	return err
@@ -160,6 +160,14 @@ func isVerdict(err error) bool {
 	default:
 		return false
 	}
+}
+
+func writeError(topic string, reason error) error {
+	advice := "see dualctl check, and run this again"
+	if client.Code(reason) == kafka.ErrTopicAuthorizationFailed {
+		advice = "repair needs the right to Write to it"
+	}
+	return fmt.Errorf("writing to topic %q: %w; %s", topic, reason, advice)
 }
 
 func (s *sender) refuse(c *audit.Copy, reason error) {
