@@ -48,11 +48,13 @@ func TestRecordsInFlightArriveAndNewOnesAreLeftOut(t *testing.T) {
 	p.Options.Progress = func(now audit.Progress) {
 		if now.Phase == audit.Settling && now.Done == 0 {
 			if rounds++; rounds == 2 {
-				p.Write(p.B, 0, "x6-12 y1 plain")
+				p.Write(p.B, 0, "x6-11 x12r y1r plain")
 			}
 		}
 	}
-	p.Want(audit.Counts{Both: 9})
+	if b := p.Want(audit.Counts{Both: 9}).Partitions[0].B; b.Repaired != 0 {
+		t.Errorf("new records were kept: %+v", b)
+	}
 }
 
 func TestRetentionAndSince(t *testing.T) {
@@ -120,8 +122,8 @@ func TestAClusterThatFailsHalfWay(t *testing.T) {
 		fail  func(*audittest.Pair)
 		want  string
 	}{
-		"dies":                   {audit.Reading, func(p *audittest.Pair) { p.B.Kill() }, `no answer for 2s while reading topic "orders", partition 0`},
-		"freezes":                {audit.Reading, func(p *audittest.Pair) { p.B.Freeze() }, `no answer for 2s while reading topic "orders", partition 0`},
+		"dies":                   {audit.Reading, func(p *audittest.Pair) { p.B.Kill() }, `no answer for 4s while reading topic "orders", partition 0`},
+		"freezes":                {audit.Reading, func(p *audittest.Pair) { p.B.Freeze() }, `no answer for 4s while reading topic "orders", partition 0`},
 		"freezes while settling": {audit.Settling, func(p *audittest.Pair) { p.B.Freeze() }, "dualctl check"},
 		"is replaced":            {audit.Settling, func(p *audittest.Pair) { _ = p.B.Replace() }, "run this again"},
 		"denies reading": {audit.Reading, func(p *audittest.Pair) {
@@ -132,7 +134,7 @@ func TestAClusterThatFailsHalfWay(t *testing.T) {
 			p := audittest.NewPair(t, 1, 1)
 			p.Write(p.A, 0, "x1-9")
 			p.Write(p.B, 0, "x1-5")
-			p.Options.Timeout, p.Options.Settle = 2*time.Second, time.Second
+			p.Options.Timeout, p.Options.Settle = 4*time.Second, time.Second
 			at(p, test.phase, func() { test.fail(p) })
 			wantError(t, p, "cluster b: ", test.want)
 		})
@@ -149,12 +151,19 @@ func TestNoRightToAGroupIsNeeded(t *testing.T) {
 func TestARestartIsRiddenOut(t *testing.T) {
 	p := audittest.NewPair(t, 1, 1)
 	p.Write(p.A, 0, "x1-9")
-	p.Write(p.B, 0, "x1-9")
-	at(p, audit.Reading, func() {
-		p.B.Kill()
-		time.AfterFunc(300*time.Millisecond, func() { _ = p.B.Restart() })
-	})
-	p.Want(audit.Counts{Both: 9})
+	p.Write(p.B, 0, "x1-8")
+	var restarts sync.WaitGroup
+	defer restarts.Wait()
+	p.Options.Progress = func(now audit.Progress) {
+		if now.Done == 0 { // before the reading, and before the last look at the cluster's id
+			p.B.Kill()
+			restarts.Go(func() {
+				time.Sleep(time.Second)
+				_ = p.B.Restart()
+			})
+		}
+	}
+	p.Want(audit.Counts{Both: 8, OnlyA: 1})
 }
 
 func TestTheContextEndsAWaitForAFrozenCluster(t *testing.T) {

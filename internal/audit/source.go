@@ -63,9 +63,14 @@ func (s *source) describe(ctx context.Context, names []string) (id string, topic
 	return survey.ClusterID, topics, nil
 }
 
-// confirm makes sure that the offsets read so far still mean the same records.
+// confirm makes sure that the offsets read so far still mean the same records. It waits out a restart, since all the
+// reading would otherwise be for nothing.
 func (s *source) confirm(ctx context.Context, names []string) error {
+	deadline := time.Now().Add(s.timeout)
 	id, topics, err := s.describe(ctx, names)
+	for err != nil && time.Now().Before(deadline) && sleep(ctx, pollTime) == nil {
+		id, topics, err = s.describe(ctx, names)
+	}
 	if err != nil {
 		return err
 	}

@@ -15,7 +15,7 @@ const (
 func (j *judgement) checkCompanion() {
 	j.checkReadable(Warning, companion)
 	j.require(Warning, exists(companion), func(v *view) bool { return v.topics[companion].Absent() },
-		"a consumer creates it when a checkpoint outgrows its commit; one that may not forgets streams instead, and can repeat records",
+		"a checkpoint that outgrows its commit goes there; a consumer without the right to create the topic forgets streams instead, and can repeat records",
 		func(*view) string {
 			return fmt.Sprintf("let consumers create it, or run: dualctl topic create -t %s --config cleanup.policy=compact", companion)
 		})

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/dualkafka/dualkafka/cluster"
 )
 
 // A Severity says whether a finding fails the check.
@@ -67,6 +69,9 @@ func (j *judgement) require(severity Severity, s setting, wrong func(*view) bool
 			fixes = append(fixes, fix(v))
 		}
 	}
+	if len(fixes) == 2 && strings.TrimPrefix(fixes[0], onCluster(cluster.A)) == strings.TrimPrefix(fixes[1], onCluster(cluster.B)) {
+		fixes = []string{"on both clusters, " + strings.TrimPrefix(fixes[0], onCluster(cluster.A))}
+	}
 	if fixes != nil {
 		j.report(severity, s, why, strings.Join(fixes, "; "))
 	}
@@ -103,5 +108,7 @@ func alter(topic, key, value string) func(*view) string {
 
 // on returns a fix that is no command.
 func on(what string) func(*view) string {
-	return func(v *view) string { return fmt.Sprintf("on cluster %s, %s", v.name, what) }
+	return func(v *view) string { return onCluster(v.name) + what }
 }
+
+func onCluster(name cluster.Name) string { return "on cluster " + name.String() + ", " }
