@@ -40,7 +40,7 @@ func (s *Scanner) Next(timeout time.Duration) (event kafka.Event, err error) {
 		return e, nil
 	case kafka.Error:
 		if s.serve(e); e.Code() != kafka.ErrGroupAuthorizationFailed && e.Code() != kafka.ErrAllBrokersDown {
-			return nil, e
+			return nil, kafka.NewError(e.Code(), s.redact(e.Error()), e.IsFatal())
 		}
 	default:
 		s.serve(e)
