@@ -160,13 +160,24 @@ func (w *workload) checkAfterPowerLoss(mem *vfs.MemFS, cfg vfs.CrashCloneCfg) er
 	return seq.Close()
 }
 
+// clonable is a MemFS that may be cloned while it is in use. MemFS's own ReuseForWrite takes a read lock twice, and
+// deadlocks with a CrashClone that comes between.
+type clonable struct{ *vfs.MemFS }
+
+func (fs clonable) ReuseForWrite(oldname, newname string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	if err := fs.Rename(oldname, newname); err != nil {
+		return nil, err
+	}
+	return fs.OpenReadWrite(newname, category)
+}
+
 func TestPowerLossAtEveryOperation(t *testing.T) {
 	t.Parallel()
 	mem := vfs.NewCrashableMem()
 	w := workload{dir: "power"}
 	var mu sync.Mutex
 	random, ops, created := rand.New(rand.NewPCG(1, 0)), 0, map[string]int{}
-	unmount := disk.Mount(w.dir, errorfs.Wrap(mem, errorfs.InjectorFunc(func(op errorfs.Op) error {
+	unmount := disk.Mount(w.dir, errorfs.Wrap(clonable{mem}, errorfs.InjectorFunc(func(op errorfs.Op) error {
 		mu.Lock()
 		defer mu.Unlock()
 		if op.Kind == errorfs.OpCreate || op.Kind == errorfs.OpReuseForWrite {
