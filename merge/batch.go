@@ -20,10 +20,25 @@ type Batch struct {
 	Gaps []Gap
 
 	done atomic.Int64
+	from *partition
+	size int
+}
+
+// Checkpoint returns the place after the batch's last record. Store it in one transaction with the batch's results,
+// hand it back through Options.Load, and each record takes effect exactly once. The bytes are opaque ASCII: about
+// 150, and 30 more for each writer's run.
+//
+// Call it in the handler. Later, and for a Batch that the consumer did not make, it may return nil.
+func (b *Batch) Checkpoint() []byte {
+	if b.from == nil {
+		return nil
+	}
+	return b.from.checkpointAfter(b)
 }
 
 // Done finishes the first n records. If the handler then fails, they are committed and the rest are delivered again
-// to the next consumer. A handler that returns nil has finished them all.
+// to the next consumer. A handler that returns nil has finished them all. One that goes on finishing records does
+// not count as stuck.
 func (b *Batch) Done(n int) {
 	for old := b.done.Load(); int64(n) > old && !b.done.CompareAndSwap(old, int64(n)); {
 		old = b.done.Load()

@@ -3,7 +3,6 @@ package merge
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"errors"
 	"maps"
 	"slices"
@@ -17,19 +16,24 @@ import (
 	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
-// closeWait is how long the clients get to be destroyed. One whose cluster is gone can take much longer; by then
-// nothing depends on it, so it is left to end by itself.
-const closeWait = time.Second
+const (
+	// leaveWait is how long a cluster that answers gets to see the member leave. If it does not, the member's
+	// partitions wait out its session.
+	leaveWait = 5 * time.Second
+	// closeWait is how long the clients then get to be destroyed. One whose cluster is gone can take much longer; by
+	// then nothing depends on it, so it is left to end by itself.
+	closeWait = time.Second
+)
 
-// A Consumer merges two clusters. It is a thin shell around one state machine per partition, which makes the
-// decisions. Each cluster has a source that fetches, surveys and commits on goroutines of its own, so that one that
-// hangs holds up nothing else.
+// A Consumer merges two clusters. It is a thin shell around state machines, which make the decisions. Each
+// cluster has a source that fetches, surveys, joins and commits on goroutines of its own, so that one that hangs holds
+// up nothing else.
 type Consumer struct {
 	opts    Options
 	clock   clock.Clock
-	owner   string
+	group   *group // nil without one
 	sources []*source
-	changed wake.Signal // a source has news, or a partition has reached its end
+	changed wake.Signal // a source or a partition has news
 
 	// life ends when the consumer is closed, or with the error that Run is to return.
 	life context.Context
@@ -57,12 +61,14 @@ func Open(opts Options) (*Consumer, error) {
 	c := &Consumer{
 		opts:       opts,
 		clock:      clock.New(),
-		owner:      opts.InstanceID + "/" + rand.Text()[:10],
 		changed:    wake.New(),
 		finished:   make(chan struct{}),
 		partitions: map[client.Partition]*partition{},
 	}
 	c.life, c.fail = context.WithCancelCause(context.Background())
+	if opts.Group != "" {
+		c.group = newGroup(c)
+	}
 	if err := c.connect(); err != nil {
 		c.Close()
 		return nil, err
@@ -106,11 +112,24 @@ var errStopped = errors.New("stopped")
 func (c *Consumer) disconnect() {
 	defer close(c.finished)
 	c.stopSources()
+	wake.Within(context.Background(), leaveWait, func() {
+		for _, s := range c.sources {
+			if s.answers.Load() {
+				<-s.left
+			}
+		}
+	})
 	wake.Within(context.Background(), closeWait, c.tasks.Wait)
 }
 
-// served returns the partitions, in order.
-func (c *Consumer) served() []*partition {
+func (c *Consumer) partition(id client.Partition) *partition {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.partitions[id]
+}
+
+// known returns the partitions of all the topics, whoever serves them, in order.
+func (c *Consumer) known() []*partition {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.SortedFunc(maps.Values(c.partitions), func(a, b *partition) int {

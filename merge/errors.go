@@ -18,6 +18,10 @@ var (
 	ErrNotCommitted = errors.New("no cluster took the last checkpoint")
 	// ErrNewerCheckpoint means that a later version of dualkafka has run in the group. Its checkpoint is left alone.
 	ErrNewerCheckpoint = checkpoint.ErrNewer
+	// ErrDuplicateInstance means that another process has joined the group with this InstanceID, and replaced this one.
+	ErrDuplicateInstance = errors.New("another process has joined with the same instance id")
+	// ErrGroupRefused means that a cluster will not have this member in the group. The error says why.
+	ErrGroupRefused = errors.New("the group was refused")
 	// ErrClosed means that Run was called a second time, or after Close.
 	ErrClosed = errors.New("the consumer is closed")
 )

@@ -27,12 +27,11 @@ const (
 // A fetcher moves one cluster's records to their partitions. Only its own goroutine touches the reader, so a record
 // always belongs to the order that was last carried out for its partition.
 type fetcher struct {
-	source    *source
-	newReader func() (*client.Reader, error)
-	reader    *client.Reader
-	feeds     map[client.Partition]*feed
-	touched   []*feed // in this round
-	closing   sync.WaitGroup
+	source  *source
+	reader  *client.Reader
+	feeds   map[client.Partition]*feed
+	touched []*feed // in this round
+	closing sync.WaitGroup
 
 	room        wake.Signal
 	stale       atomic.Bool // the reader knows leaders and topic ids of a log that is gone
@@ -51,13 +50,13 @@ type feed struct {
 	end       int64 // where the partition was found to end after those records, or negative
 }
 
-func newFetcher(s *source, newReader func() (*client.Reader, error)) (*fetcher, error) {
-	reader, err := newReader()
+func newFetcher(s *source) (*fetcher, error) {
+	reader, err := s.newReader()
 	if err != nil {
 		return nil, err
 	}
 	return &fetcher{
-		source: s, newReader: newReader, reader: reader,
+		source: s, reader: reader,
 		feeds: map[client.Partition]*feed{}, room: wake.New(), orders: map[*partition]feed{},
 	}, nil
 }
@@ -83,7 +82,7 @@ func (f *fetcher) run(ctx context.Context) {
 }
 
 func (f *fetcher) replaceReader() {
-	reader, err := f.newReader()
+	reader, err := f.source.newReader()
 	if err != nil {
 		f.source.c.fail(err)
 		return

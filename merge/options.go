@@ -2,6 +2,7 @@ package merge
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"slices"
 	"time"
@@ -19,11 +20,15 @@ type Options struct {
 	// Topics are read in all their partitions, those added later too. One that does not exist yet is waited for.
 	Topics []string
 
-	// Group names the checkpoints. The default is the group.id property; with neither, nothing is committed.
-	// A group has one member: two consumers in the same group each deliver every record.
+	// Group is joined on both clusters, and its members share the partitions. The default is the group.id property;
+	// with neither, all partitions are read and nothing is committed.
+	//
+	// These properties tune it: session.timeout.ms (15 s, or 45 s with an InstanceID), heartbeat.interval.ms (0.5 s),
+	// max.poll.interval.ms (5 min), and partition.assignment.strategy (cooperative-sticky).
 	Group string
 
-	// InstanceID names this member of the group in its checkpoints. The default is the group.instance.id property.
+	// InstanceID makes the member static: if it restarts within the session, no partition moves. Each member needs
+	// its own. The default is the group.instance.id property.
 	InstanceID string
 
 	// From says where to start a partition for which the group has no checkpoint. The default is Earliest.
@@ -42,7 +47,8 @@ type Options struct {
 	// Unstamped says what becomes of records without a stamp. The default is UnstampedBoth.
 	Unstamped Unstamped
 
-	// MaxBatch is the most records in one Batch. The default is 500.
+	// MaxBatch is the most records in one Batch. The default is 500. In a group, a partition's first batch has one
+	// record, and later ones are kept to what the handler finishes in a third of max.poll.interval.ms.
 	MaxBatch int
 
 	// Concurrency is how many partitions may be in the handler at once, each in order. The default is 1, so that the
@@ -51,6 +57,14 @@ type Options struct {
 
 	// CommitInterval is how often checkpoints are committed, and so how much a crash repeats. The default is 1 s.
 	CommitInterval time.Duration
+
+	// Load returns the Batch.Checkpoint that the application last stored for a partition, or nil if it has none. It
+	// is called whenever the partition is assigned, and what it returns beats the group's checkpoint and From. An
+	// error ends Run. Optional.
+	Load func(ctx context.Context, topic string, partition int32) ([]byte, error)
+
+	// Events tell of partitions coming and going.
+	Events Events
 
 	// Logger gets one line for each change of state, and librdkafka's log at debug level. The default is
 	// slog.Default().
@@ -91,6 +105,9 @@ func (o Options) check() error {
 	}
 	if len(o.InstanceID) > maxInstanceID {
 		wrong.Addf("InstanceID is longer than %d bytes", maxInstanceID)
+	}
+	for name, cfg := range client.Clusters(o.A, o.B) {
+		wrong.Add(timingOf(cfg, o.InstanceID != "").check(cluster.Name(name)))
 	}
 	if _, err := o.Late.MarshalText(); err != nil {
 		wrong.Addf("Late: %w", err)

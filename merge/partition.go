@@ -11,6 +11,7 @@ import (
 	"github.com/dualkafka/dualkafka/internal/checkpoint"
 	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/lanes"
+	"github.com/dualkafka/dualkafka/internal/ownership"
 	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
@@ -25,7 +26,8 @@ const (
 	refetchTime = time.Second
 )
 
-// A partition connects the merge of one partition to the sources and the handler.
+// A partition connects the merge of one partition to the sources and the handler. Every member has one for each
+// partition, and it has a core only while it is that member's.
 type partition struct {
 	c       *Consumer
 	id      client.Partition
@@ -33,27 +35,34 @@ type partition struct {
 	created lanes.Time
 	// added says that the partition is newer than the group, so that From latest must not skip any of it.
 	added bool
-	wake  wake.Signal
-	ended atomic.Bool // for UntilEnd
+	// wake is for records. stir is for all else, and need not wait for a turn in the handler.
+	wake, stir wake.Signal
+	ended      atomic.Bool // for UntilEnd
 
-	mu      sync.Mutex
-	core    *core // nil until the checkpoints have been read
+	mu sync.Mutex
+	tenure
+	core    *core
 	started lanes.Time
+	fresh   bool // nothing was delivered before, so streams may well be met past their heads
 	batch   *Batch
+	limit   int // of the next batch
 	sides   [2]side
-	resume  checkpoint.Resumption // the lanes' identities and the version are current; the rest is in core
-	began   checkpoint.Version
-	past    lanes.Counts // of the cores before this one
+	resume  checkpoint.Resumption // the lanes' positions and the streams are in core
+	past    lanes.Counts          // of the cores before this one
 	sealed  sealed
+	leftOut int    // streams missing from the last checkpoint that a cluster took
+	saved   uint64 // the work of the last checkpoint that a cluster took
 }
 
 // A side is the partition's dealings with one cluster.
 type side struct {
-	// session is that of the source's view when the commit was last read. A commit is not overwritten unread.
+	commit client.Commit // as last read
+	annex  checkpoint.Annex
+	// session is that of the source's view when the commit was last taken in, or 0 if another has written it since.
+	// A commit is not overwritten before that.
 	session uint64
 	visit   *visit // read, and not yet acted on
-	// committed is the counter of the last checkpoint that the cluster took.
-	committed uint64
+	empty   bool   // the lane was, and has shown nothing since
 
 	placed  bool
 	feed    uint64 // raised whenever the fetching starts anew, so that earlier fetches are ignored
@@ -70,7 +79,14 @@ type side struct {
 }
 
 func newPartition(c *Consumer, id client.Partition, among int) *partition {
-	return &partition{c: c, id: id, share: max(bufferBudget/among, leastShare), created: c.clock.Now(), wake: wake.New()}
+	p := &partition{
+		c: c, id: id, share: max(bufferBudget/among, leastShare), created: c.clock.Now(),
+		wake: wake.New(), stir: wake.New(), limit: c.opts.MaxBatch,
+	}
+	if p.seat = ownership.NewSeat("", 0); c.group != nil {
+		p.seat, p.limit = ownership.NewSeat(c.group.owner, c.group.session), 1
+	}
+	return p
 }
 
 // next returns a batch, or else a channel that says when to ask again even without a wake.
@@ -78,26 +94,23 @@ func (p *partition) next() (*Batch, <-chan time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := p.c.clock.Now()
-	if err := p.reconcile(now); err != nil {
-		p.c.fail(fmt.Errorf("topic %q, partition %d: %w", p.id.Topic, p.id.Number, err))
-		return nil, nil
+	// Asking the core again would count the last batch as finished.
+	if p.stand(now); p.seat.Duty(now) != ownership.Serve || p.batch != nil && p.finished() < p.batch.size {
+		return nil, time.After(holdPrecision)
 	}
 	ending := p.c.opts.UntilEnd && p.atEnds()
-	if p.core == nil {
-		return nil, time.After(time.Second)
-	}
 	for _, s := range p.c.sources {
 		p.core.SetHealth(int(s.name), p.health(s, now))
 	}
 	if ending {
 		p.core.Flush()
 	}
-	deliveries, gaps := p.core.Next(p.c.opts.MaxBatch, now)
+	deliveries, gaps := p.core.Next(p.limit, now)
 	p.refill(now)
 	p.batch = nil
 	switch stopped := p.core.Stopped(); {
 	case len(deliveries) > 0:
-		p.batch = newBatch(p.id, deliveries, gaps)
+		p.batch = newBatch(p, deliveries, gaps)
 		return p.batch, nil
 	case stopped != nil:
 		p.c.fail(fmt.Errorf("%w: cluster %s, topic %q, partition %d, offset %d",
@@ -150,7 +163,7 @@ func (p *partition) push(c cluster.Name, feed uint64, records []fetched, end int
 	}
 	side.end, side.fetchErr = max(end, 0), nil
 	if n := len(records); n > 0 {
-		side.fetched = records[n-1].Offset + 1
+		side.fetched, side.empty = records[n-1].Offset+1, false
 	}
 	if atEnd {
 		side.fetched = end
@@ -173,7 +186,7 @@ func (p *partition) push(c cluster.Name, feed uint64, records []fetched, end int
 func (p *partition) fetchFailed(c cluster.Name, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if side := &p.sides[c]; side.fetched < side.end && side.fetchErr == nil {
+	if side := &p.sides[c]; side.placed && side.fetched < side.end && side.fetchErr == nil {
 		side.fetchErr, side.failedAt = err, p.c.clock.Now()
 		p.wake.Ring()
 	}
@@ -184,7 +197,7 @@ func (p *partition) fetchFailed(c cluster.Name, err error) {
 func (p *partition) pauseIfOver(s *source, pause bool) (within bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	within = p.core.Buffered(int(s.name)) <= p.share
+	within = p.core == nil || p.core.Buffered(int(s.name)) <= p.share
 	if side := &p.sides[s.name]; !within && pause {
 		side.paused = true
 		side.feed++

@@ -1,13 +1,16 @@
 package merge
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/internal/checkpoint"
 	"github.com/dualkafka/dualkafka/internal/lanes"
+	"github.com/dualkafka/dualkafka/internal/ownership"
 )
 
 const (
@@ -21,56 +24,52 @@ const (
 	quietStart = time.Minute
 )
 
-// reconcile acts on what the sources have found. It runs between batches.
-func (p *partition) reconcile(now lanes.Time) error {
-	waiting, visited := false, false
+// judge works out which lanes are lost.
+func (p *partition) judge(now lanes.Time) {
 	for _, s := range p.c.sources {
 		side, view := &p.sides[s.name], s.view()
-		unvisited := !side.placed && side.visit == nil
-		stuck := unvisited && now-p.created > visitPatience || side.fetchErr != nil && now-side.failedAt > fetchPatience
+		unvisited := !side.placed && side.visit == nil && p.takenAt != 0
+		stuck := unvisited && (now-p.takenAt > visitPatience || p.standing.Access[s.name] == ownership.Out) ||
+			side.fetchErr != nil && now-side.failedAt > fetchPatience
 		switch lost := stuck || !view.connecting() && !view.serves(p.id); {
 		case !lost:
 			side.lostAt = 0
 		case side.lostAt == 0:
 			side.lostAt = min(now, max(view.since, p.created))
 		}
-		waiting = waiting || unvisited && side.lostAt == 0
-		visited = visited || side.visit != nil
-	}
-	switch {
-	case !visited:
-		return nil
-	case p.core != nil:
-		return p.rejoin(now)
-	case waiting && (p.c.opts.Group != "" || p.c.opts.From.latest):
-		// The silent cluster may have the newer checkpoint; and its end must be taken before records are missed.
-		return nil
-	default:
-		return p.start(now)
 	}
 }
 
+// start resumes from the clusters' commits and claims the partition, once those that answer have been visited.
 func (p *partition) start(now lanes.Time) (err error) {
 	var commits [2]*checkpoint.Commit
-	for c, side := range p.sides {
+	var elder *outset
+	for c, side := range p.sides[:len(p.c.sources)] {
 		if side.visit != nil {
-			commits[c], p.added = &side.visit.Commit, p.added || side.visit.groupKnown
+			commits[c], elder = &side.visit.Commit, elder.earlier(side.visit.elder)
+		} else if side.lostAt == 0 && (p.c.group != nil || p.c.opts.From.latest) {
+			// The silent cluster may have the newer checkpoint; and its end must be taken before records are missed.
+			return nil
 		}
+	}
+	if commits == [2]*checkpoint.Commit{} {
+		return nil
 	}
 	if p.resume, err = checkpoint.Resume(commits, time.Now()); err != nil {
 		return err
 	}
-	from := p.from()
-	p.started = now
+	atEnd := false
 	if !p.resume.Found {
-		if p.resume.Since = from.since; from.latest {
-			p.resume.Since = p.created.Milliseconds()
-		}
+		var from outset
+		from, atEnd = p.outset(elder)
+		p.resume.Since, p.resume.Width = from.since, from.width
 	}
+	p.started = now
 	p.restart(now)
+	p.claim(now)
 	for _, s := range p.c.sources {
 		if v := p.sides[s.name].visit; v != nil {
-			if !p.resume.Found && from.latest {
+			if atEnd {
 				v.since, v.atSince = p.resume.Since, v.end
 			}
 			p.place(s, v, now)
@@ -79,11 +78,33 @@ func (p *partition) start(now lanes.Time) (err error) {
 	return nil
 }
 
-func (p *partition) from() From {
-	if p.added && p.c.opts.From.latest {
-		return Earliest()
+// An outset is where a group began with a topic: at a time in Unix ms, when it had so many partitions.
+type outset struct {
+	since int64
+	width int32
+}
+
+func (o *outset) earlier(other *outset) *outset {
+	if o == nil || other == nil {
+		return cmp.Or(o, other)
 	}
-	return p.c.opts.From
+	return &outset{min(o.since, other.since), min(o.width, other.width)}
+}
+
+// outset says where to start without a checkpoint. Latest means when the group began, which other members'
+// checkpoints may tell; only if this one is the first is that the lanes' ends.
+func (p *partition) outset(elder *outset) (_ outset, atEnd bool) {
+	from, width := p.c.opts.From, p.c.width(p.id.Topic)
+	switch {
+	case !from.latest:
+		return outset{from.since, width}, false
+	case p.added || elder != nil && p.id.Number >= elder.width:
+		return outset{0, width}, false
+	case elder != nil:
+		return *elder, false
+	default:
+		return outset{p.created.Milliseconds(), width}, true
+	}
 }
 
 // restart replaces the core with one made from p.resume. Its lanes have yet to be placed.
@@ -100,17 +121,26 @@ func (p *partition) restart(now lanes.Time) {
 		},
 		MaxHeld: p.share,
 	}
-	if !p.resume.Found && p.resume.Since > 0 {
+	p.fresh = p.resume.Term == 0 || p.resume.Since > 0 && len(p.resume.Streams) == 0
+	if p.fresh && p.resume.Since > 0 {
 		cfg.QuietUntil = now + quietStart
 	}
-	if p.core != nil {
-		p.past = p.past.Plus(p.core.Counts())
+	p.dropCore()
+	p.core = lanes.New[*kafka.Message](cfg, p.resume.Checkpoint, now)
+	p.resume.Streams = nil
+}
+
+func (p *partition) dropCore() {
+	if p.core == nil {
+		return
 	}
-	p.core, p.batch, p.sealed = lanes.New[*kafka.Message](cfg, p.resume.Streams, now), nil, sealed{}
-	p.began, p.resume.Owner, p.resume.Streams = p.resume.Version, p.c.owner, nil
-	for c := range p.sides {
-		p.sides[c].placed, p.sides[c].paused, p.sides[c].committed = false, false, 0
-		p.sides[c].feed++
+	p.past = p.past.Plus(p.core.Counts())
+	p.core, p.batch, p.sealed = nil, nil, sealed{}
+	for _, s := range p.c.sources {
+		side := &p.sides[s.name]
+		side.placed, side.paused, side.fetchErr = false, false, nil
+		side.feed++
+		s.fetcher.order(p, side.feed, stopFetching)
 	}
 }
 
@@ -121,9 +151,9 @@ func (p *partition) rejoin(now lanes.Time) error {
 		if v == nil {
 			continue
 		}
-		p.resume.Checkpoint = p.snapshot()
+		p.resume.Checkpoint = p.snapshot(p.finished())
 		before := p.resume.Lanes
-		news, err := p.resume.Rejoin(int(s.name), v.Commit, p.began, time.Now())
+		news, err := p.resume.Rejoin(int(s.name), v.Commit, time.Now())
 		if err != nil {
 			return err
 		}
@@ -131,13 +161,15 @@ func (p *partition) rejoin(now lanes.Time) error {
 		if news || p.resume.Lanes[other] != before[other] {
 			p.log().Info("going on from a commit found on the cluster", "cluster", s.name)
 			p.restart(now)
+			p.claim(now)
 			if int(other) < len(p.c.sources) {
 				p.revisit(p.c.sources[other])
 			}
 		}
 		p.resume.Streams = nil
 		if side := &p.sides[s.name]; side.placed && p.resume.Lanes[s.name] == before[s.name] {
-			side.session, side.visit, side.committed = v.session, nil, 0
+			side.session, side.visit = v.session, nil
+			s.lookNow.Ring()
 			continue
 		}
 		p.place(s, v, now)
@@ -145,9 +177,24 @@ func (p *partition) rejoin(now lanes.Time) error {
 	return nil
 }
 
+// keep goes on from the application's checkpoint instead of the group's.
+func (p *partition) keep(kept []byte) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if err := p.resume.Keep(kept); err != nil {
+		return fmt.Errorf("what Load returned: %w", err)
+	}
+	p.restart(p.c.clock.Now())
+	for _, s := range p.c.sources {
+		p.revisit(s)
+	}
+	return nil
+}
+
 func (p *partition) revisit(s *source) {
 	p.sides[s.name].session, p.sides[s.name].visit = 0, nil
-	s.revisit.Ring()
+	p.takenAt = p.c.clock.Now()
+	s.lookNow.Ring()
 }
 
 // place starts a lane at its checkpoint, or where a new group would.
@@ -163,23 +210,29 @@ func (p *partition) place(s *source, v *visit, now lanes.Time) {
 		p.revisit(s) // now that the time to look up is known
 		return
 	case !lane.Placed():
-		*lane = checkpoint.Lane{Identity: v.Identity, Position: checkpoint.Position{Offset: v.atSince}}
+		*lane = checkpoint.LaneAt(v.Identity, v.atSince, v.start)
 	case lane.Offset > v.end:
 		p.log().Warn("the log is shorter than its checkpoint; reading it from the start", "cluster", s.name, "offset", lane.Offset)
-		lane.Position = checkpoint.Position{Offset: v.start}
+		*lane = checkpoint.Lane{Identity: lane.Identity, Position: checkpoint.Position{Offset: v.start}, Floor: lane.Offset}
 	case lane.Offset < v.start:
 		if lane.Offset > 0 {
 			p.log().Warn("retention has passed the checkpoint", "cluster", s.name, "offset", lane.Offset, "earliest", v.start)
 		}
-		lane.Offset = v.start
+		lane.Offset, lane.Floor = v.start, v.start
+	}
+	if lane.Unscanned = min(lane.Unscanned, lane.Offset-v.start); len(p.c.sources) == 1 || p.sides[1-s.name].empty {
+		lane.Unscanned = 0
 	}
 	var quietBelow int64
-	if !p.resume.Found && now-p.started < quietStart {
+	if p.fresh && now-p.started < quietStart {
 		quietBelow = v.end
 	}
-	p.core.Place(int(s.name), lane.Position, quietBelow)
-	side.session, side.visit, side.committed = v.session, nil, 0
-	side.placed, side.fetched, side.end, side.stopAt = true, lane.Offset, v.end, v.end
+	side.fetched = p.core.Place(int(s.name), *lane, quietBelow)
+	if side.fetched < lane.Offset {
+		p.log().Info("scanning the records below the offset, to tell which of the other cluster's are new", "cluster", s.name, "records", lane.Unscanned)
+	}
+	side.session, side.visit = v.session, nil
+	side.placed, side.end, side.stopAt = true, v.end, v.end
 	p.fetch(s)
-	s.commitNow.Ring()
+	s.lookNow.Ring()
 }

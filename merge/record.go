@@ -1,14 +1,13 @@
 package merge
 
 import (
-	"bytes"
 	"slices"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/lanes"
+	"github.com/dualkafka/dualkafka/internal/origin"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
@@ -28,14 +27,18 @@ func inspect(m *kafka.Message) fetched {
 		r.Size += headerOverhead + len(h.Key) + len(h.Value)
 		if h.Key == stamp.Header {
 			r.Stamp, _ = stamp.Parse(h.Value)
-			r.Repaired = bytes.Contains(h.Value, []byte(":r="))
+			r.Origin = nil
+			if from, repaired := origin.Of(h.Value); repaired {
+				r.Origin = new(from)
+			}
 		}
 	}
 	return r
 }
 
-func newBatch(id client.Partition, deliveries []delivery, gaps []lanes.Gap) *Batch {
-	b := &Batch{Topic: id.Topic, Partition: id.Number, Records: make([]Record, len(deliveries))}
+func newBatch(p *partition, deliveries []delivery, gaps []lanes.Gap) *Batch {
+	id := p.id
+	b := &Batch{Topic: id.Topic, Partition: id.Number, Records: make([]Record, len(deliveries)), from: p, size: len(deliveries)}
 	for i := range deliveries {
 		d := &deliveries[i]
 		m := d.Payload

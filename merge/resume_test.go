@@ -8,6 +8,9 @@ import (
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/dualkafka/dualkafka/internal/rig"
 	"github.com/dualkafka/dualkafka/internal/scenario"
@@ -248,8 +251,11 @@ func TestANewerCheckpointStopsTheConsumerAndIsKept(t *testing.T) {
 	}
 }
 
-func TestMoreWritersThanACheckpointHolds(t *testing.T) {
+func TestMoreWritersThanACheckpointHoldsWithoutACompanionTopic(t *testing.T) {
 	s := newStage(t, 1)
+	for _, c := range s.embedded {
+		c.Fake().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.CreateTopics}, Err: kerr.TopicAuthorizationFailed, Count: -1})
+	}
 	var records []scenario.Record
 	for n := range 400 {
 		records = append(records, scenario.Record{Word: fmt.Sprint(n), Header: fmt.Appendf(nil, "1:%012x:1:%012x:1", n, n)})

@@ -13,8 +13,12 @@ import (
 	"github.com/dualkafka/dualkafka/internal/problems"
 )
 
-// handlerGrace is how long a handler's context outlasts Run's.
-const handlerGrace = 5 * time.Second
+const (
+	// handlerGrace is how long a handler's context outlasts Run's.
+	handlerGrace = 5 * time.Second
+	// reviewInterval is how often the deadlines of the group and of the handlers are looked at.
+	reviewInterval = 100 * time.Millisecond
+)
 
 // A run is one call of Run.
 type run struct {
@@ -22,9 +26,9 @@ type run struct {
 	handler func(context.Context, *Batch) error
 	// handlerCtx has the values of Run's context, and ends handlerGrace after the consumer begins to stop.
 	handlerCtx context.Context
-	turns      chan struct{} // one is held by each partition that is in the handler
-	serving    sync.WaitGroup
-	known      map[string]bool // the topics whose first partitions have been found
+	turns      turns
+	attending  sync.WaitGroup
+	found      map[string]bool // the topics whose first partitions have been found
 
 	errMu sync.Mutex
 	errs  problems.List // the handlers'
@@ -32,9 +36,10 @@ type run struct {
 
 // Run calls the handler with each batch until the context ends, which is no error; or until the handler fails, when
 // it returns that error. Either way it lets running handlers finish, commits what is finished to each cluster that
-// answers, and closes the consumer.
+// answers, leaves the group and closes the consumer.
 //
-// The handler's context ends five seconds after Run begins to stop, so that work under way is not cut short.
+// The handler's context ends five seconds after Run begins to stop, so that work under way is not cut short; and at
+// once if the partition is lost, when returning the context's error does not end Run.
 // Outages never end Run, unless UntilEnd is set.
 func (c *Consumer) Run(ctx context.Context, handler func(ctx context.Context, batch *Batch) error) error {
 	if handler == nil {
@@ -43,7 +48,7 @@ func (c *Consumer) Run(ctx context.Context, handler func(ctx context.Context, ba
 	err := ErrClosed
 	c.once.Do(func() {
 		defer c.disconnect()
-		r := &run{Consumer: c, handler: handler, turns: make(chan struct{}, c.opts.Concurrency), known: map[string]bool{}}
+		r := &run{Consumer: c, handler: handler, turns: newTurns(c.opts.Concurrency), found: map[string]bool{}}
 		err = r.run(ctx)
 	})
 	return err
@@ -55,32 +60,58 @@ func (r *run) run(ctx context.Context) error {
 	defer cutShort()
 	defer context.AfterFunc(ctx, func() { r.fail(errStopped) })()
 
+	// The partitions are attended to until their last checkpoints are written.
+	attendance, endAttendance := context.WithCancel(context.Background())
+	defer r.attending.Wait()
+	defer endAttendance()
+	if r.group != nil {
+		r.attending.Go(func() { r.group.report(attendance) })
+	}
 	for r.life.Err() == nil {
-		r.discover()
+		r.discover(attendance)
+		r.review()
 		if r.opts.UntilEnd {
-			r.checkEnd()
+			r.checkEnd(attendance)
 		}
-		select {
-		case <-r.changed:
-		case <-r.life.Done():
-		}
+		r.changed.Wait(r.life, reviewInterval)
 	}
 	defer time.AfterFunc(handlerGrace, cutShort).Stop()
-	r.serving.Wait()
+	for r.review(); slices.ContainsFunc(r.known(), (*partition).inUse); r.review() {
+		r.changed.Wait(attendance, reviewInterval)
+	}
 	if err := context.Cause(r.life); !errors.Is(err, errStopped) {
 		r.errs.Add(err)
 	}
-	r.errs.Add(r.commitLast())
+	r.errs.Add(r.awaitReleases())
 	return r.errs.Err()
 }
 
-// discover starts to serve every partition that either cluster has.
-func (r *run) discover() {
+// review passes on to the partitions whatever has changed for the member.
+func (r *run) review() {
+	if r.group != nil {
+		r.group.review()
+		return
+	}
+	for _, p := range r.known() {
+		p.review()
+	}
+}
+
+// width returns how many partitions of a topic either cluster has.
+func (c *Consumer) width(topic string) (count int32) {
+	for _, s := range c.sources {
+		count = max(count, s.view().Topics[topic].Partitions)
+	}
+	return count
+}
+
+// discover starts to attend to every partition that either cluster has.
+func (r *run) discover(ctx context.Context) {
+	// Before the counts, so that a first survey that lands meanwhile is not taken for a topic without partitions.
+	surveyed := slices.ContainsFunc(r.sources, func(s *source) bool { return s.view().reachable() })
 	counts, total := map[string]int32{}, 0
 	for _, topic := range r.opts.Topics {
-		for _, s := range r.sources {
-			counts[topic] = max(counts[topic], s.view().Topics[topic].Partitions)
-		}
+		counts[topic] = r.width(topic)
 		total += int(counts[topic])
 	}
 	r.mu.Lock()
@@ -92,31 +123,37 @@ func (r *run) discover() {
 				continue
 			}
 			p := newPartition(r.Consumer, id, total)
-			p.added = r.known[topic]
+			p.added = r.found[topic]
 			r.partitions[id] = p
-			r.serving.Go(func() { r.serve(p) })
+			r.attending.Go(func() { r.attend(ctx, p) })
 		}
-		r.known[topic] = r.known[topic] || slices.ContainsFunc(r.sources, func(s *source) bool { return s.view().reachable() })
-	}
-	for _, s := range r.sources {
-		s.revisit.Ring()
+		r.found[topic] = r.found[topic] || surveyed || count > 0
 	}
 }
 
 // checkEnd stops the consumer once every partition is read, or one cannot be.
-func (r *run) checkEnd() {
+func (r *run) checkEnd(ctx context.Context) {
 	if slices.ContainsFunc(r.sources, func(s *source) bool { return s.view().connecting() }) {
 		return
 	}
-	r.discover() // from the views that were just seen to be complete
-	partitions := r.served()
+	r.discover(ctx) // from the views that were just seen to be complete
+	partitions := r.known()
 	for _, topic := range r.opts.Topics {
 		if !slices.ContainsFunc(partitions, func(p *partition) bool { return p.id.Topic == topic }) {
 			r.fail(r.unreachable(client.Partition{Topic: topic}, [2]error{}))
 			return
 		}
 	}
-	if !slices.ContainsFunc(partitions, func(p *partition) bool { return !p.ended.Load() }) {
+	ended := true
+	for _, p := range partitions {
+		if p.ended.Load() || r.group != nil && r.group.elsewhere(p.id) {
+			continue
+		}
+		if ended = false; p.outOfReach() {
+			r.fail(r.unreachable(p.id, [2]error{}))
+		}
+	}
+	if ended {
 		r.fail(errStopped)
 	}
 }
@@ -127,46 +164,4 @@ func (c *Consumer) unreachable(id client.Partition, fetchErrs [2]error) error {
 		reasons.Addf("cluster %s: %w", s.name, cmp.Or(fetchErrs[s.name], s.view().why(id)))
 	}
 	return fmt.Errorf("topic %q: %w", id.Topic, reasons.Wrap(ErrUnreachable))
-}
-
-// serve hands one partition's batches to the handler.
-func (r *run) serve(p *partition) {
-	for r.life.Err() == nil {
-		select {
-		case r.turns <- struct{}{}:
-		case <-r.life.Done():
-			return
-		}
-		batch, patience := p.next()
-		if batch != nil {
-			r.handle(batch)
-		}
-		<-r.turns
-		if batch != nil {
-			continue
-		}
-		select {
-		case <-p.wake:
-		case <-patience:
-		case <-r.life.Done():
-		}
-	}
-}
-
-func (r *run) handle(batch *Batch) {
-	if r.life.Err() != nil {
-		return // another partition's handler failed while this one waited for its turn
-	}
-	count := len(batch.Records)
-	err := r.handler(r.handlerCtx, batch)
-	if err == nil {
-		batch.Done(count)
-		return
-	}
-	if r.handlerCtx.Err() == nil || !errors.Is(err, context.Canceled) {
-		r.errMu.Lock()
-		r.errs.Add(err)
-		r.errMu.Unlock()
-	}
-	r.fail(errStopped)
 }

@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -32,14 +33,18 @@ type source struct {
 	c       *Consumer
 	name    cluster.Name
 	log     *slog.Logger
-	group   *client.Group
+	target  client.Target
+	admin   *client.Group
+	member  *client.Member // nil without a group
 	fetcher *fetcher
 
-	resurvey, revisit, commitNow wake.Signal
+	resurvey, lookNow, commitNow wake.Signal
 	surveyed                     chan struct{} // closed after the first survey, whatever its result
+	left                         chan struct{} // closed once the member is
+	answers, refused             atomic.Bool   // the group's coordinator
 
 	latest    atomic.Pointer[view]
-	visitErr  atomic.Pointer[error]
+	lookErr   atomic.Pointer[error]
 	commitErr atomic.Pointer[error]
 	fetchErr  atomic.Pointer[error]
 }
@@ -61,6 +66,8 @@ func (v *view) serves(id client.Partition) bool {
 	topic := v.Topics[id.Topic]
 	return v.reachable() && id.Number < topic.Partitions && !slices.Contains(topic.Leaderless, id.Number)
 }
+
+func (v *view) has(id client.Partition) bool { return id.Number < v.Topics[id.Topic].Partitions }
 
 func (v *view) identity(topic string) checkpoint.Identity {
 	return checkpoint.Identity{ClusterID: v.ClusterID, TopicID: v.topicIDs[topic]}
@@ -85,23 +92,29 @@ func (v *view) why(id client.Partition) error {
 func newSource(c *Consumer, name cluster.Name, cfg cluster.Config) (*source, error) {
 	s := &source{
 		c: c, name: name, log: c.opts.Logger.With("cluster", name),
-		resurvey: wake.New(), revisit: wake.New(), commitNow: wake.New(), surveyed: make(chan struct{}),
+		resurvey: wake.New(), lookNow: wake.New(), commitNow: wake.New(),
+		surveyed: make(chan struct{}), left: make(chan struct{}),
 	}
 	s.latest.Store(&view{})
-	target, group := client.Target{Config: cfg, Log: s.log, OnDown: s.resurvey.Ring}, c.opts.Group
-	if group == "" {
-		group = noGroup
-	}
+	s.target = client.Target{Config: cfg, Log: s.log, OnDown: s.resurvey.Ring}
 	var err error
-	if s.group, err = client.NewGroup(target, group); err != nil {
+	if s.admin, err = client.NewGroup(s.target, cmp.Or(c.opts.Group, noGroup)); err != nil {
 		return nil, err
 	}
-	s.fetcher, err = newFetcher(s, func() (*client.Reader, error) { return client.NewReader(target, group) })
+	if s.fetcher, err = newFetcher(s); err == nil && c.group != nil {
+		if s.member, err = c.group.newMember(s); err != nil {
+			s.fetcher.reader.Close()
+		}
+	}
 	if err != nil {
-		s.group.Close()
+		s.admin.Close()
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *source) newReader() (*client.Reader, error) {
+	return client.NewReader(s.target, cmp.Or(s.c.opts.Group, noGroup))
 }
 
 func (s *source) view() *view { return s.latest.Load() }
@@ -111,13 +124,18 @@ func (s *source) throttledAt() lanes.Time { return lanes.Time(s.fetcher.throttle
 func (s *source) run(ctx context.Context) {
 	var tasks sync.WaitGroup
 	tasks.Go(func() { s.surveyUntil(ctx) })
-	tasks.Go(func() { s.visitUntil(ctx) })
+	tasks.Go(func() { s.lookUntil(ctx) })
 	tasks.Go(func() { s.fetcher.run(ctx) })
-	if s.c.opts.Group != "" {
+	if s.member != nil {
 		tasks.Go(func() { s.commitUntil(ctx) })
+		tasks.Go(func() {
+			<-ctx.Done()
+			s.member.Close()
+			close(s.left)
+		})
 	}
 	<-ctx.Done()
-	s.group.Close()
+	s.admin.Close()
 	tasks.Wait()
 }
 
@@ -143,10 +161,10 @@ func (s *source) surveyUntil(ctx context.Context) {
 func (s *source) survey() *view {
 	old, began := s.view(), s.c.clock.Now()
 	next := *old
-	survey, err := s.group.Survey(s.c.opts.Topics)
+	survey, err := s.admin.Survey(s.c.opts.Topics)
 	var ids map[string]string
 	if err == nil {
-		ids, err = s.group.TopicIDs(slices.DeleteFunc(slices.Clone(s.c.opts.Topics), func(name string) bool { return survey.Topics[name].Err != nil }))
+		ids, err = s.admin.TopicIDs(slices.DeleteFunc(slices.Clone(s.c.opts.Topics), func(name string) bool { return survey.Topics[name].Err != nil }))
 	}
 	if next.err = err; err != nil {
 		if old.err == nil {
@@ -179,9 +197,13 @@ func (s *source) publish(next *view) {
 			s.fetcher.stale.Store(true)
 		}
 	}
+	if next.err != nil {
+		s.hear(false)
+	}
+	s.lookNow.RingIf(next.session != old.session)
 	s.c.changed.Ring()
-	for _, p := range s.c.served() {
-		p.wake.RingIf(old.connecting() || old.serves(p.id) != next.serves(p.id))
+	for _, p := range s.c.known() {
+		p.stir.RingIf(old.connecting() || old.serves(p.id) != next.serves(p.id))
 	}
 }
 

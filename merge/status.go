@@ -3,6 +3,7 @@ package merge
 import (
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/internal/lanes"
@@ -12,7 +13,9 @@ import (
 type Status struct {
 	// Clusters is indexed by cluster.Name.
 	Clusters []ClusterStatus
-	// Partitions are those being read, sorted by topic and number.
+	// Group is zero without one.
+	Group GroupStatus
+	// Partitions are those that this member serves, sorted by topic and number.
 	Partitions []PartitionStatus
 
 	// Delivered counts the records put in batches; Late and Unstamped count some of those.
@@ -27,6 +30,19 @@ type Status struct {
 	// Forgotten counts the streams forgotten, and those left out of the latest checkpoints for lack of room. Their
 	// records may be repeated.
 	Forgotten uint64
+}
+
+// GroupStatus is how a member sees its group.
+type GroupStatus struct {
+	// Authority is the cluster whose assignment it follows.
+	Authority cluster.Name
+	Members   int
+	// Rebalances counts those that have ended since Open. LastCause and LastPause are those of the latest.
+	Rebalances uint64
+	LastCause  Cause
+	LastPause  time.Duration
+	// Lost counts the partitions that were taken from it without a handover.
+	Lost uint64
 }
 
 // ClusterStatus is one cluster's part of a Status.
@@ -49,6 +65,8 @@ type PartitionStatus struct {
 	Held int
 	// OpenGaps counts the gaps whose records would still be delivered, late.
 	OpenGaps int
+	// BatchLimit is the most records in the next batch: MaxBatch, unless the handler is slow.
+	BatchLimit int
 }
 
 // Status returns a snapshot. It waits for no cluster and no handler, and works after Run has returned.
@@ -59,10 +77,14 @@ func (c *Consumer) Status() Status {
 		s.Clusters = append(s.Clusters, ClusterStatus{source.name, view.ClusterID, view.reachable(), source.problem()})
 	}
 	var n lanes.Counts
-	for _, p := range c.served() {
-		if status, counts, started := p.status(); started {
-			s.Partitions, n = append(s.Partitions, status), n.Plus(counts)
+	for _, p := range c.known() {
+		status, counts, served := p.status()
+		if n = n.Plus(counts); served {
+			s.Partitions = append(s.Partitions, status)
 		}
+	}
+	if c.group != nil {
+		s.Group = c.group.status()
 	}
 	s.Delivered, s.Late, s.Unstamped, s.Duplicates = n.Delivered, n.Late, n.Unstamped, n.Duplicates
 	s.LateDropped, s.UnstampedDropped, s.Gaps, s.Forgotten = n.LateDropped, n.UnstampedDropped, n.Gaps, n.Forgotten
@@ -73,7 +95,7 @@ func (s *source) problem() error {
 	if err := s.view().err; err != nil {
 		return err
 	}
-	for _, last := range []*atomic.Pointer[error]{&s.fetchErr, &s.visitErr, &s.commitErr} {
+	for _, last := range []*atomic.Pointer[error]{&s.fetchErr, &s.lookErr, &s.commitErr} {
 		if err := last.Load(); err != nil && *err != nil {
 			return *err
 		}
@@ -81,20 +103,20 @@ func (s *source) problem() error {
 	return nil
 }
 
-func (p *partition) status() (s PartitionStatus, counts lanes.Counts, started bool) {
+func (p *partition) status() (s PartitionStatus, counts lanes.Counts, served bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.core == nil {
-		return s, counts, false
+		return s, p.past, false
 	}
-	s = PartitionStatus{Topic: p.id.Topic, Partition: p.id.Number, Lag: make([]int64, len(p.c.sources))}
+	s = PartitionStatus{Topic: p.id.Topic, Partition: p.id.Number, Lag: make([]int64, len(p.c.sources)), BatchLimit: p.limit}
 	s.Held, s.OpenGaps = p.core.Backlog()
 	for c := range s.Lag {
 		s.Lag[c] = max(p.sides[c].end-p.core.Offset(c), 0)
 	}
 	counts = p.past.Plus(p.core.Counts())
-	counts.Forgotten += uint64(p.sealed.forgotten)
-	return s, counts, true
+	counts.Forgotten += uint64(p.leftOut)
+	return s, counts, p.listed
 }
 
 func (p *partition) log() *slog.Logger {

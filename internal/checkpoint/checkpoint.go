@@ -17,24 +17,40 @@ type Checkpoint struct {
 	Version
 	// Since is the time that the group was started from, in Unix ms, or 0 for the earliest record. It places a lane
 	// whose cluster could not be reached then.
-	Since   int64
+	Since int64
+	// Width is how many partitions the topic had then. Those added later are read from their earliest record.
+	Width   int32
 	Lanes   [2]Lane
 	Streams []Stream
+	// Annex says where one cluster keeps the streams that did not fit in its commit.
+	Annex Annex
 }
 
-// A Version orders the checkpoints of a partition.
+// A Version orders the checkpoints of a partition, and says who owns it.
 type Version struct {
+	Claim
+	// Counter rises with each checkpoint that the owner writes.
+	Counter uint64
+	// Released says that the owner has finished with the partition.
+	Released bool
+}
+
+// A Claim is one owner's time with a partition. The zero Term is that of a checkpoint that no member has taken up.
+type Claim struct {
 	// Generation rises when the group is moved by hand.
 	Generation uint64
-	// Counter is one above that of the checkpoint that this one continues.
-	Counter uint64
-	// Owner names the process that wrote it.
+	// Term is above that of every claim that the owner knew of.
+	Term uint64
+	// Owner names the process.
 	Owner string
 }
 
-// Beats reports whether v is the newer.
+// Beats reports whether v is the newer. Two owners that both go on writing therefore never change places.
 func (v Version) Beats(other Version) bool {
-	return cmp.Or(cmp.Compare(v.Generation, other.Generation), cmp.Compare(v.Counter, other.Counter), cmp.Compare(v.Owner, other.Owner)) > 0
+	return cmp.Or(
+		cmp.Compare(v.Generation, other.Generation), cmp.Compare(v.Term, other.Term),
+		cmp.Compare(v.Owner, other.Owner), cmp.Compare(v.Counter, other.Counter),
+	) > 0
 }
 
 // An Identity says which log a lane's offsets belong to.
@@ -44,6 +60,20 @@ type Identity struct{ ClusterID, TopicID string }
 type Lane struct {
 	Identity
 	Position
+	// Floor is the offset below which there may be records that were gone before they could be read.
+	Floor int64
+	// Unscanned counts the offsets just below Offset that another consumer finished, and whose stamps are not yet
+	// among the marks.
+	Unscanned int64
+}
+
+// LaneAt returns a lane that is started at an offset on purpose, in a log whose first record is at earliest.
+func LaneAt(id Identity, offset, earliest int64) Lane {
+	l := Lane{Identity: id, Position: Position{offset, offset}}
+	if offset <= earliest {
+		l.Floor = earliest // it would have begun sooner if it could
+	}
+	return l
 }
 
 // Placed reports whether the lane has an offset.

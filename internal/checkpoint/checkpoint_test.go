@@ -2,8 +2,10 @@ package checkpoint_test
 
 import (
 	"errors"
+	"math"
 	"math/rand/v2"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -12,10 +14,12 @@ import (
 )
 
 var sample = checkpoint.Checkpoint{
-	Version: checkpoint.Version{Generation: 3, Counter: 900, Owner: "billing-0/AB12"},
+	Version: checkpoint.Version{Claim: checkpoint.Claim{Generation: 3, Term: 12, Owner: "billing-0/AB12"}, Counter: 900, Released: true},
+	Width:   6,
+	Annex:   checkpoint.Annex{Slot: 1, Sum: 0xfeedbeef, Chunks: []checkpoint.Chunk{{Partition: 2, Offset: 300}}},
 	Since:   1798156800000,
 	Lanes: [2]checkpoint.Lane{
-		{Identity: checkpoint.Identity{ClusterID: "A", TopicID: "t"}, Position: checkpoint.Position{Offset: 10, Read: 12}},
+		{Identity: checkpoint.Identity{ClusterID: "A", TopicID: "t"}, Position: checkpoint.Position{Offset: 10, Read: 12}, Floor: 2, Unscanned: 7},
 	},
 	Streams: []checkpoint.Stream{
 		{StreamID: checkpoint.StreamID{Producer: 0x9f2c41d07ab3, Epoch: 7, Run: 0x5be0c6a1d944}, Mark: 1042, Gaps: checkpoint.Gaps{{First: 1, Last: 4}, {First: 9, Last: 9}}, Seen: 400 * time.Second},
@@ -24,7 +28,7 @@ var sample = checkpoint.Checkpoint{
 }
 
 // format1 is sample as it is stored in clusters. It must stay readable for good.
-const format1 = "dualkafka1:A4QHD2JpbGxpbmctMC9BQjEygKD906o0AkECdAoCAQEAAPQDAp8sQdB6s1vgxqHZRAeSCMgBAgEDBQAAAAAAAAEAAAAAAAIBBQEAcS212Q"
+const format1 = "dualkafka1:AwwPYmlsbGluZy0wL0FCMTKJDoCg/dOqNAYCQQJ0CgICBwEBAAAAAAEB7/229w8CrAL0AwKfLEHQerNb4Mah2UQHkgjIAQIBAwUAAAAAAAABAAAAAAACAQUBAFdhbng"
 
 func TestFormat1(t *testing.T) {
 	if got, _ := sample.Encode(checkpoint.MaxMetadata); got != format1 {
@@ -111,27 +115,72 @@ func TestRejoinKeepsWhatEitherDelivered(t *testing.T) {
 	for seed := range uint64(200) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		ours, theirs := randomCheckpoint(random, 3), randomCheckpoint(random, 2)
-		ours.Owner, theirs.Counter = "us", 9
+		theirs.Streams[0].Mark += 2 * seqs
 		want := delivered(ours)
 		for s := range delivered(theirs) {
 			want[s] = true
 		}
 		text, _ := theirs.Encode(checkpoint.MaxMetadata)
 		r := checkpoint.Resumption{Checkpoint: ours, Found: true}
-		news, err := r.Rejoin(0, checkpoint.Commit{Identity: ours.Lanes[0].Identity, Metadata: text}, checkpoint.Version{Counter: 5}, time.Now())
-		if !news || err != nil || r.Counter != 9 || !reflect.DeepEqual(delivered(r.Checkpoint), want) {
+		news, err := r.Rejoin(0, checkpoint.Commit{Identity: ours.Lanes[0].Identity, Metadata: text}, time.Now())
+		if !news || err != nil || !reflect.DeepEqual(delivered(r.Checkpoint), want) {
 			t.Fatalf("seed %d: news %v, %v, %+v", seed, news, err, r)
+		}
+		if news, _ := r.Rejoin(0, checkpoint.Commit{Identity: ours.Lanes[0].Identity, Metadata: text}, time.Now()); news {
+			t.Fatalf("seed %d: news a second time", seed)
 		}
 	}
 }
 
 func TestAHigherGenerationBeatsAHigherCounter(t *testing.T) {
 	var commits [2]*checkpoint.Commit
-	for c, version := range []checkpoint.Version{{Generation: 1, Counter: 500}, {Generation: 2, Counter: 1}} {
+	for c, version := range []checkpoint.Version{{Claim: checkpoint.Claim{Generation: 1, Term: 9}, Counter: 500}, {Claim: checkpoint.Claim{Generation: 2}}} {
 		text, _ := checkpoint.Checkpoint{Version: version}.Encode(checkpoint.MaxMetadata)
 		commits[c] = &checkpoint.Commit{Identity: checkpoint.Identity{ClusterID: "ab"[c : c+1]}, Metadata: text}
 	}
 	if r, err := checkpoint.Resume(commits, time.Now()); err != nil || r.Generation != 2 {
 		t.Fatalf("%+v, %v", r, err)
+	}
+}
+
+func TestAnOverflowRestoresEveryStreamAndAWrongOneNone(t *testing.T) {
+	for _, streams := range []int{1, 30, 500} {
+		whole := randomCheckpoint(rand.New(rand.NewPCG(1, 0)), streams)
+		head, overflow, forgotten := whole.Split()
+		if (overflow == nil) != (streams <= 30) || forgotten > 0 {
+			t.Fatalf("%d streams: %d bytes of overflow, %d forgotten", streams, len(overflow), forgotten)
+		}
+		if overflow != nil {
+			head.Annex = head.Annex.Next(overflow)
+			head.Annex.Chunks = slices.Repeat([]checkpoint.Chunk{{Partition: math.MaxInt32, Offset: math.MaxInt64}}, 8)
+		}
+		text, left := head.Encode(checkpoint.MaxMetadata)
+		resume := func(overflow []byte) checkpoint.Checkpoint {
+			r, err := checkpoint.Resume([2]*checkpoint.Commit{{Identity: whole.Lanes[0].Identity, Metadata: text, Overflow: overflow}}, time.Now())
+			if err != nil || left > 0 {
+				t.Fatal(err, left)
+			}
+			return r.Checkpoint
+		}
+		if !reflect.DeepEqual(delivered(resume(overflow)), delivered(whole)) {
+			t.Errorf("%d streams: not restored", streams)
+		}
+		_, another, _ := randomCheckpoint(rand.New(rand.NewPCG(2, 0)), 500).Split()
+		if !reflect.DeepEqual(delivered(resume(another)), delivered(head)) {
+			t.Errorf("%d streams: another checkpoint's overflow was believed", streams)
+		}
+	}
+}
+
+func TestAnOverflowHasALimit(t *testing.T) {
+	var whole checkpoint.Checkpoint
+	for producer := range 100_000 {
+		huge := uint64(1) << 60
+		whole.Streams = append(whole.Streams, checkpoint.Stream{
+			StreamID: checkpoint.StreamID{Producer: stamp.ID(producer), Epoch: huge}, Mark: huge, Gaps: checkpoint.Gaps{{First: huge / 4, Last: huge / 2}},
+		})
+	}
+	if _, overflow, forgotten := whole.Split(); len(overflow) > 8*checkpoint.ChunkSize || forgotten == 0 || forgotten > 20_000 {
+		t.Fatalf("%d bytes, %d forgotten", len(overflow), forgotten)
 	}
 }

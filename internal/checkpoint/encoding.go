@@ -18,17 +18,23 @@ import (
 
 // Format 1 is "dualkafka1:" and then, in unpadded base64 because commit metadata must be text:
 //
-//	generation  counter  owner  since
-//	twice:      cluster id  topic id  offset  read-offset
-//	clock (s)   stream count
+//	generation  term  owner  counter*2+released  since  width
+//	twice:      cluster id  topic id  offset  read-offset  floor  unscanned
+//	annex:      chunk count, and if there are any: slot  CRC-32 of the overflow  { partition  offset }...
+//	streams:    clock (s)  stream count
 //	per stream: producer (6 bytes)  run (6 bytes)  epoch  mark  age (s)*2+settled  gap count  { distance  length-1 }...
 //	CRC-32 of all the above (4 bytes)
+//
+// An overflow is a second list of streams in the same form, cut into chunks.
 //
 // Numbers are unsigned varints. A gap's distance is from the end of the one before it, or from 0.
 const (
 	magic  = "dualkafka"
 	format = 1
+	prefix = magic + "1:"
 	idSize = 6
+	// listOverhead is room for the clock and the count before a list of streams.
+	listOverhead = 2 * binary.MaxVarintLen32
 )
 
 // MaxMetadata is the size of commit metadata that brokers allow by default.
@@ -49,49 +55,92 @@ var text = base64.RawStdEncoding
 // Encode returns the checkpoint as at most limit bytes of text. To fit, it joins gaps and then forgets streams; it
 // returns how many it forgot.
 func (c Checkpoint) Encode(limit int) (metadata string, forgotten int) {
-	prefix := magic + strconv.Itoa(format) + ":"
-	b := wire.AppendString(wire.AppendUvarints(nil, c.Generation, c.Counter), c.Owner)
-	b = wire.AppendUvarints(b, uint64(c.Since))
-	for _, l := range c.Lanes {
-		b = wire.AppendString(wire.AppendString(b, l.ClusterID), l.TopicID)
-		b = wire.AppendUvarints(b, uint64(l.Offset), uint64(max(l.Read-l.Offset, 0)))
-	}
-	streams := slices.SortedFunc(slices.Values(c.Streams), WorthKeeping)
-	var clock time.Duration
-	for _, s := range streams {
-		clock = max(clock, s.Seen)
-	}
-	b = wire.AppendUvarints(b, uint64(clock/time.Second))
-
-	room := text.DecodedLen(limit-len(prefix)) - len(b) - binary.MaxVarintLen32 - crc32.Size
-	body, n := appendStreams(streams, clock, room, math.MaxInt)
-	if n < len(streams) {
-		body, n = appendStreams(streams, clock, room, gapsWhenShort)
-	}
-	b = append(wire.AppendUvarints(b, uint64(n)), body...)
-	return prefix + text.EncodeToString(binary.BigEndian.AppendUint32(b, crc32.ChecksumIEEE(b))), len(streams) - n
+	b := c.appendHead(nil)
+	kept := fit(slices.SortedFunc(slices.Values(c.Streams), WorthKeeping), roomAfter(b, limit))
+	b = appendStreams(b, kept)
+	return prefix + text.EncodeToString(binary.BigEndian.AppendUint32(b, crc32.ChecksumIEEE(b))), len(c.Streams) - len(kept)
 }
 
-// appendStreams encodes the first streams, as many as fit in room bytes.
-func appendStreams(streams []Stream, clock time.Duration, room, maxGaps int) (b []byte, n int) {
-	for ; n < len(streams); n++ {
-		s := streams[n]
-		age := 2 * uint64(clock/time.Second-s.Seen/time.Second)
-		if s.Settled {
-			age++
-		}
-		gaps := s.Gaps.Joined(maxGaps)
-		longer := wire.AppendUvarints(appendID(appendID(b, s.Producer), s.Run), s.Epoch, s.Mark, age, uint64(len(gaps)))
-		var end uint64
-		for _, gap := range gaps {
-			longer, end = wire.AppendUvarints(longer, gap.First-end, gap.Last-gap.First), gap.Last
-		}
-		if len(longer) > room {
-			break
-		}
-		b = longer
+func (c Checkpoint) appendHead(b []byte) []byte {
+	b = wire.AppendString(wire.AppendUvarints(b, c.Generation, c.Term), c.Owner)
+	b = wire.AppendUvarints(b, withFlag(c.Counter, c.Released), uint64(c.Since), uint64(c.Width))
+	for _, l := range c.Lanes {
+		b = wire.AppendString(wire.AppendString(b, l.ClusterID), l.TopicID)
+		b = wire.AppendUvarints(b, uint64(l.Offset), uint64(max(l.Read-l.Offset, 0)), uint64(l.Floor), uint64(l.Unscanned))
 	}
-	return b, n
+	if b = wire.AppendUvarints(b, uint64(len(c.Annex.Chunks))); len(c.Annex.Chunks) > 0 {
+		b = wire.AppendUvarints(b, uint64(c.Annex.Slot), uint64(c.Annex.Sum))
+	}
+	for _, chunk := range c.Annex.Chunks {
+		b = wire.AppendUvarints(b, uint64(chunk.Partition), uint64(chunk.Offset))
+	}
+	return b
+}
+
+func withFlag(n uint64, flag bool) uint64 {
+	if flag {
+		return 2*n + 1
+	}
+	return 2 * n
+}
+
+// roomAfter returns the bytes that are left for the streams themselves.
+func roomAfter(head []byte, limit int) int {
+	return text.DecodedLen(limit-len(prefix)) - len(head) - listOverhead - crc32.Size
+}
+
+// fit returns the first streams, as many as fit in room bytes. If that is not all, it joins their gaps.
+func fit(streams []Stream, room int) []Stream {
+	kept, rest := divide(streams, room)
+	if len(rest) == 0 {
+		return kept
+	}
+	joined := slices.Clone(streams)
+	for i := range joined {
+		joined[i].Gaps = joined[i].Gaps.Joined(gapsWhenShort)
+	}
+	kept, _ = divide(joined, room)
+	return kept
+}
+
+// divide takes each stream, whole, for which there is still room.
+func divide(streams []Stream, room int) (kept, rest []Stream) {
+	var scratch []byte
+	clock := clockOf(streams)
+	for _, s := range streams {
+		if scratch = appendStream(scratch[:0], s, clock); len(scratch) <= room {
+			kept, room = append(kept, s), room-len(scratch)
+		} else {
+			rest = append(rest, s)
+		}
+	}
+	return kept, rest
+}
+
+func clockOf(streams []Stream) (seconds uint64) {
+	for _, s := range streams {
+		seconds = max(seconds, uint64(s.Seen/time.Second))
+	}
+	return seconds
+}
+
+func appendStreams(b []byte, streams []Stream) []byte {
+	clock := clockOf(streams)
+	b = wire.AppendUvarints(b, clock, uint64(len(streams)))
+	for _, s := range streams {
+		b = appendStream(b, s, clock)
+	}
+	return b
+}
+
+func appendStream(b []byte, s Stream, clock uint64) []byte {
+	age := withFlag(clock-uint64(s.Seen/time.Second), s.Settled)
+	b = wire.AppendUvarints(appendID(appendID(b, s.Producer), s.Run), s.Epoch, s.Mark, age, uint64(len(s.Gaps)))
+	var end uint64
+	for _, gap := range s.Gaps {
+		b, end = wire.AppendUvarints(b, gap.First-end, gap.Last-gap.First), gap.Last
+	}
+	return b
 }
 
 func appendID(b []byte, id stamp.ID) []byte {
@@ -130,13 +179,34 @@ func Decode(metadata string) (c Checkpoint, err error) {
 }
 
 func read(r *wire.Reader) (c Checkpoint) {
-	c.Version, c.Since = Version{r.Uvarint(), r.Uvarint(), r.Text()}, int64(r.Uvarint())
+	upTo := func(limit uint64) int64 {
+		n := r.Uvarint()
+		r.Require(n <= limit)
+		return int64(min(n, limit))
+	}
+	// Half the range is left, so that whatever is raised by one still encodes.
+	c.Claim = Claim{uint64(upTo(math.MaxInt64)), uint64(upTo(math.MaxInt64)), r.Text()}
+	counter := upTo(math.MaxInt64)
+	c.Counter, c.Released = uint64(counter/2), counter%2 == 1
+	c.Since, c.Width = upTo(math.MaxInt64), int32(upTo(math.MaxInt32))
 	for i := range c.Lanes {
 		l := &c.Lanes[i]
-		l.Identity, l.Offset = Identity{r.Text(), r.Text()}, int64(r.Uvarint())
-		l.Read = l.Offset + int64(r.Uvarint())
-		r.Require(0 <= l.Offset && l.Offset <= l.Read && c.Since >= 0)
+		l.Identity, l.Offset = Identity{r.Text(), r.Text()}, upTo(math.MaxInt64)
+		l.Read = l.Offset + upTo(uint64(math.MaxInt64-l.Offset))
+		l.Floor, l.Unscanned = upTo(math.MaxInt64), upTo(uint64(l.Offset))
 	}
+	chunks := upTo(maxChunks)
+	if chunks > 0 {
+		c.Annex.Slot, c.Annex.Sum = int(upTo(1)), uint32(upTo(math.MaxUint32))
+	}
+	for range chunks {
+		c.Annex.Chunks = append(c.Annex.Chunks, Chunk{int32(upTo(math.MaxInt32)), upTo(math.MaxInt64)})
+	}
+	c.Streams = readStreams(r)
+	return c
+}
+
+func readStreams(r *wire.Reader) (streams []Stream) {
 	clock := r.Uvarint()
 	for range r.Count() {
 		var s Stream
@@ -151,7 +221,7 @@ func read(r *wire.Reader) (c Checkpoint) {
 			r.Require(end < first && first <= last && last <= s.Mark)
 			s.Gaps, end = append(s.Gaps, Range{first, last}), last
 		}
-		c.Streams = append(c.Streams, s)
+		streams = append(streams, s)
 	}
-	return c
+	return streams
 }

@@ -15,6 +15,8 @@ type Commit struct {
 	Identity
 	Offset   int64
 	Metadata string
+	// Overflow is what the Annex in the metadata points to, if it could be read.
+	Overflow []byte
 }
 
 // A Resumption is where a consumer goes on from.
@@ -22,6 +24,8 @@ type Resumption struct {
 	Checkpoint
 	// Found says that it comes from a commit. Otherwise the group is new.
 	Found bool
+	// Kept says that the application keeps the checkpoint, so that those of the clusters add nothing to it.
+	Kept bool
 	// Oddities say, for each cluster, what was found in place of a checkpoint.
 	Oddities [2]error
 }
@@ -34,7 +38,7 @@ func Resume(commits [2]*Commit, now time.Time) (Resumption, error) {
 		if commit == nil || commit.Offset == NoOffset {
 			continue
 		}
-		candidate, err := Decode(commit.Metadata)
+		candidate, err := commit.decode()
 		if r.Oddities[c] = err; errors.Is(err, ErrNewer) {
 			return r, err
 		} else if err == nil {
@@ -65,53 +69,90 @@ func (c *Checkpoint) align(commits [2]*Commit) {
 
 func isForeign(err error) bool { return errors.Is(err, ErrForeign) }
 
-// reset starts a generation that beats any begun earlier, on either cluster.
+// reset forgets all, in a new generation.
 func (c *Checkpoint) reset(now time.Time) {
-	*c = Checkpoint{Version: Version{Generation: max(c.Generation+1, uint64(now.UnixMilli()))}}
+	*c = Checkpoint{Version: Version{Claim: Claim{Generation: NextGeneration(c.Generation, now)}}}
 }
+
+// NextGeneration returns a generation that also beats one begun earlier on a cluster that cannot be reached.
+func NextGeneration(last uint64, now time.Time) uint64 { return max(last+1, uint64(now.UnixMilli())) }
 
 // takeOffsets applies the offsets that came without a checkpoint.
 func (r *Resumption) takeOffsets(commits [2]*Commit, now time.Time) {
 	// A plain offset under a lane that we have placed was put there since, by hand or by another kind of consumer.
 	// It beats the checkpoint, whose marks would drop the very records that it asks for.
 	for c, oddity := range r.Oddities {
-		if isForeign(oddity) && r.Lanes[c].Placed() {
+		if isForeign(oddity) && r.Lanes[c].Placed() && !r.Kept {
 			r.reset(now)
 		}
 	}
 	for c, oddity := range r.Oddities {
-		if oddity != nil && !r.Lanes[c].Placed() {
-			r.Lanes[c], r.Found = Lane{commits[c].Identity, Position{commits[c].Offset, commits[c].Offset}}, true
+		if oddity == nil || r.Lanes[c].Placed() {
+			continue
+		}
+		offset := commits[c].Offset
+		r.Lanes[c], r.Found = Lane{Identity: commits[c].Identity, Position: Position{offset, offset}}, true
+		// A lane with an offset of its own delivers all that follows it, so there is nothing to scan for.
+		if r.Oddities[1-c] == nil && !r.Lanes[1-c].Placed() {
+			r.Lanes[c].Unscanned = offset
 		}
 	}
 }
 
-// Rejoin takes in the commit of cluster c, which has come back while the consumer is running from r. began is the
-// version that it started from. Rejoin reports whether the commit had news, so that r has changed beyond lane c.
-func (r *Resumption) Rejoin(c int, commit Commit, began Version, now time.Time) (news bool, err error) {
+// Keep replaces all but the version by a checkpoint that the application has kept. It wins even if it is the older:
+// the application's results are as old.
+func (r *Resumption) Keep(kept []byte) error {
+	cp, err := Decode(string(kept))
+	if isForeign(err) {
+		return ErrDamaged
+	} else if err != nil {
+		return err
+	}
+	cp.Version, cp.Annex = r.Version, Annex{}
+	*r = Resumption{Checkpoint: cp, Found: true, Kept: true}
+	return nil
+}
+
+// Rejoin takes in the commit of cluster c, which has come back or been written by another while the consumer is
+// running from r. It reports whether the commit had news, so that r has changed beyond lane c.
+func (r *Resumption) Rejoin(c int, commit Commit, now time.Time) (news bool, err error) {
 	var commits [2]*Commit
 	commits[c], r.Oddities = &commit, [2]error{}
-	before := r.Version
+	before := r.Generation
 	r.align(commits)
 	if commit.Offset == NoOffset {
 		return false, nil
 	}
-	theirs, err := Decode(commit.Metadata)
+	theirs, err := commit.decode()
 	if r.Oddities[c] = err; errors.Is(err, ErrNewer) {
 		return false, err
 	} else if err != nil {
 		r.takeOffsets(commits, now)
-		return r.Version != before, nil
+		return r.Generation != before, nil
 	}
-	// One that began earlier is news whatever its counter: ours may have skipped what it has yet to read.
-	if theirs.Owner == r.Owner || theirs.Generation < r.Generation || !theirs.Beats(began) && theirs.Since >= r.Since {
+	if theirs.align(commits); r.Kept || r.covers(theirs) {
 		return false, nil
 	}
-	theirs.align(commits)
 	r.Found = true
 	r.take(theirs)
 	return true, nil
 }
+
+// covers reports whether another checkpoint has nothing to add.
+func (c *Checkpoint) covers(theirs Checkpoint) bool {
+	if theirs.Generation != c.Generation {
+		return theirs.Generation < c.Generation
+	}
+	both := *c
+	both.combine(theirs)
+	same := func(s, t Stream) bool {
+		return s.StreamID == t.StreamID && s.Mark == t.Mark && slices.Equal(s.Gaps, t.Gaps)
+	}
+	return both.Since == c.Since && both.Lanes == c.Lanes &&
+		slices.EqualFunc(both.Streams, slices.SortedFunc(slices.Values(c.Streams), byID), same)
+}
+
+func byID(s, t Stream) int { return s.Compare(t.StreamID) }
 
 // take adds a checkpoint to the Resumption. A higher generation wins whole.
 func (r *Resumption) take(theirs Checkpoint) {
@@ -139,9 +180,10 @@ func (c *Checkpoint) combine(theirs Checkpoint) {
 			*our = their
 		case their.Identity == our.Identity:
 			our.Position = Position{max(our.Offset, their.Offset), max(our.Read, their.Read)}
+			our.Floor, our.Unscanned = max(our.Floor, their.Floor), min(our.Unscanned, their.Unscanned)
 		}
 	}
-	c.Since = min(c.Since, theirs.Since)
+	c.Since, c.Width = min(c.Since, theirs.Since), min(c.Width, theirs.Width)
 	streams := map[StreamID]Stream{}
 	for _, s := range slices.Concat(c.Streams, theirs.Streams) {
 		if other, twice := streams[s.StreamID]; twice {
@@ -149,7 +191,7 @@ func (c *Checkpoint) combine(theirs Checkpoint) {
 		}
 		streams[s.StreamID] = s
 	}
-	c.Streams = slices.SortedFunc(maps.Values(streams), WorthKeeping)
+	c.Streams = slices.SortedFunc(maps.Values(streams), byID)
 }
 
 func (s Stream) union(t Stream) Stream {

@@ -25,16 +25,24 @@ func PartitionOf(tp kafka.TopicPartition) Partition {
 	return Partition{*tp.Topic, tp.Partition}
 }
 
-// A consumer is what a Reader and a Group have in common. They are two handles because a commit that waits for its
-// coordinator would keep a shared one from fetching new partitions.
+// A consumer is what a Reader, a Group and a Member have in common. They are three handles because a commit that
+// waits for its coordinator would keep a shared one from fetching new partitions, and a join holds up every request
+// behind it on its connection.
 type consumer struct {
 	handle
 	client *kafka.Consumer
 }
 
+// outsider returns the overrides for a handle that never joins.
+func outsider(group string) kafka.ConfigMap {
+	return kafka.ConfigMap{"group.id": group, "group.instance.id": nil, "max.poll.interval.ms": nil, "session.timeout.ms": nil}
+}
+
+// open leaves out the properties whose override is nil.
 func (c *consumer) open(target Target, defaults, overrides kafka.ConfigMap) (err error) {
 	props := configure(target.Config, Consuming, defaults)
 	maps.Copy(props, overrides)
+	maps.DeleteFunc(props, func(_ string, value kafka.ConfigValue) bool { return value == nil })
 	c.init(target, props)
 	if c.client, err = kafka.NewConsumer(&props); err != nil {
 		return err
@@ -46,6 +54,28 @@ func (c *consumer) open(target Target, defaults, overrides kafka.ConfigMap) (err
 	}
 	c.start(admin)
 	return nil
+}
+
+// Commit writes commits, and returns the partitions that took theirs. It has no timeout: with the coordinator gone,
+// it can take a minute. Only a Member can commit to a group that has members.
+func (c *consumer) Commit(commits map[Partition]Commit) (done []Partition, err error) {
+	var list []kafka.TopicPartition
+	for p, commit := range commits {
+		tp := p.at(commit.Offset)
+		tp.Metadata = &commit.Metadata
+		list = append(list, tp)
+	}
+	if err := c.call(func() (err error) { list, err = c.client.CommitOffsets(list); return err }); err != nil {
+		return nil, err
+	}
+	for _, tp := range list {
+		if tp.Error == nil {
+			done = append(done, PartitionOf(tp))
+		} else {
+			err = partitionError(tp)
+		}
+	}
+	return done, err
 }
 
 // Close destroys the client. With its cluster dead or frozen that can take many seconds.
@@ -64,7 +94,7 @@ func NewReader(target Target, group string) (*Reader, error) {
 		"fetch.queue.backoff.ms":     10,
 		"fetch.error.backoff.ms":     100,
 		"queued.max.messages.kbytes": 16 << 10,
-	}, kafka.ConfigMap{"group.id": group})
+	}, outsider(group))
 }
 
 // Start begins to fetch a partition that is not being fetched.

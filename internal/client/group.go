@@ -8,17 +8,18 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
 
-// A Group is a consumer's way to one cluster for all but records: its commits, and the bounds of its partitions.
+// A Group reads what one cluster knows of a consumer group, and the bounds of partitions, without joining.
 type Group struct {
 	consumer
+	name string
 	// A denied group shows only as an event. The requests that wait for its coordinator merely time out.
 	denied atomic.Pointer[kafka.Error]
 }
 
 // NewGroup creates a Group.
 func NewGroup(target Target, name string) (*Group, error) {
-	g := &Group{}
-	if err := g.open(target, nil, kafka.ConfigMap{"group.id": name}); err != nil {
+	g := &Group{name: name}
+	if err := g.open(target, nil, outsider(name)); err != nil {
 		return nil, err
 	}
 	g.tasks.Go(func() {
@@ -69,28 +70,6 @@ func (g *Group) Committed(partitions []Partition) (map[Partition]Commit, error) 
 	return commits, nil
 }
 
-// Commit writes commits, and returns the partitions that took theirs. It has no timeout: with the coordinator gone,
-// it can take a minute.
-func (g *Group) Commit(commits map[Partition]Commit) (done []Partition, err error) {
-	var list []kafka.TopicPartition
-	for p, commit := range commits {
-		tp := p.at(commit.Offset)
-		tp.Metadata = &commit.Metadata
-		list = append(list, tp)
-	}
-	if err := g.call(func() (err error) { list, err = g.client.CommitOffsets(list); return err }); err != nil {
-		return nil, err
-	}
-	for _, tp := range list {
-		if tp.Error == nil {
-			done = append(done, PartitionOf(tp))
-		} else {
-			err = partitionError(tp)
-		}
-	}
-	return done, err
-}
-
 func partitionError(tp kafka.TopicPartition) error {
 	return fmt.Errorf("topic %q, partition %d: %w", PartitionOf(tp).Topic, tp.Partition, tp.Error)
 }
@@ -122,6 +101,47 @@ func (g *Group) Offsets(moments map[Partition]int64) (map[Partition]int64, error
 		}
 	}
 	return offsets, err
+}
+
+// A Place is a partition's bounds, and the first offset at or after some time: End if there is no such record.
+type Place struct{ Start, End, AtTime int64 }
+
+// Places looks up a time in Unix ms for each partition, or 0 for its start. It leaves out those whose leader would
+// not say.
+func (g *Group) Places(times map[Partition]int64) (places map[Partition]Place, err error) {
+	offsets := func(moment func(ms int64) int64) (found map[Partition]int64) {
+		moments := map[Partition]int64{}
+		for p, ms := range times {
+			if m := moment(ms); m != 0 {
+				moments[p] = m
+			}
+		}
+		if err == nil {
+			found, err = g.Offsets(moments)
+		}
+		return found
+	}
+	starts := offsets(func(int64) int64 { return Earliest })
+	// The end comes before the time: a record written between the two must not be skipped.
+	ends := offsets(func(int64) int64 { return Latest })
+	atTimes := offsets(func(ms int64) int64 { return ms })
+
+	places = map[Partition]Place{}
+	for p, ms := range times {
+		start, hasStart := starts[p]
+		end, hasEnd := ends[p]
+		at, hasTime := atTimes[p]
+		switch {
+		case err != nil || !hasStart || !hasEnd || !hasTime && ms != 0:
+			continue
+		case ms == 0:
+			at = start
+		case at < 0:
+			at = end
+		}
+		places[p] = Place{start, end, at}
+	}
+	return places, err
 }
 
 // TopicIDs returns the ids of those topics that exist. A topic that is deleted and created again gets a new one.

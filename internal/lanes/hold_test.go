@@ -23,10 +23,15 @@ func newStory(t *testing.T, adjust func(*lanes.Config)) story {
 	if adjust != nil {
 		adjust(&cfg)
 	}
-	s := story{newStage(t, 0), lanes.New[string](cfg, nil, 0)}
-	s.core.Place(a, checkpoint.Position{}, 0)
-	s.core.Place(b, checkpoint.Position{}, 0)
+	s := story{newStage(t, 0), lanes.New[string](cfg, checkpoint.Checkpoint{}, 0)}
+	s.place(a, checkpoint.Lane{})
+	s.place(b, checkpoint.Lane{})
 	return s
+}
+
+func (s story) place(c int, at checkpoint.Lane) int64 {
+	at.Identity = checkpoint.Identity{ClusterID: "AB"[c : c+1], TopicID: "T"}
+	return s.core.Place(c, at, 0)
 }
 
 // show pushes records to a lane, which has more to come.
@@ -113,10 +118,10 @@ func TestFullHoldMemoryWaitsOnlyForALaneWithMoreToShow(t *testing.T) {
 
 func TestALaneThatGoesBackShowsNewUnstampedRecords(t *testing.T) {
 	s := newStory(t, nil)
-	s.core.Place(a, checkpoint.Position{Offset: 5, Read: 9}, 0)
+	s.place(a, checkpoint.Lane{Position: checkpoint.Position{Offset: 5, Read: 9}})
 	s.show(a, "x")
 	s.want(0, "x")
-	if positions, _ := s.core.Snapshot(1); positions[a] != (checkpoint.Position{Offset: 1, Read: 1}) {
+	if positions, _ := s.core.Snapshot(1); positions[a].Position != (checkpoint.Position{Offset: 1, Read: 1}) {
 		t.Fatalf("%+v", positions)
 	}
 }

@@ -1,6 +1,9 @@
 package lanes
 
-import "github.com/dualkafka/dualkafka/internal/checkpoint"
+import (
+	"github.com/dualkafka/dualkafka/internal/checkpoint"
+	"github.com/dualkafka/dualkafka/internal/origin"
+)
 
 // recordOverhead is what a record costs in memory beyond its Size.
 const recordOverhead = 256
@@ -8,6 +11,7 @@ const recordOverhead = 256
 func (r *Record[P]) cost() int { return r.Size + recordOverhead }
 
 type lane[P any] struct {
+	checkpoint.Identity
 	inbox []Record[P] // pushed, and not yet read
 	bytes int         // cost of the inbox
 	next  int64       // the offset after the last record read
@@ -16,6 +20,8 @@ type lane[P any] struct {
 
 	unstampedFrom int64 // unstamped records below it were finished by an earlier consumer
 	quietBelow    int64
+	floor         int64
+	adopted       int64 // the records below it are only scanned
 
 	pins []pin[P] // the held records that the lane has shown, by offset
 	held int      // their cost
@@ -43,19 +49,41 @@ type Health struct {
 // SetHealth records a lane's health.
 func (p *Partition[P]) SetHealth(c int, h Health) { p.lanes[c].health = h }
 
-// Place says where lane c will be read from, and discards what it has shown of another place. The missing head of a
-// stream first met below quietBelow goes unreported.
-func (p *Partition[P]) Place(c int, at checkpoint.Position, quietBelow int64) {
+// Place says where lane c goes on from, and discards what it has shown of another place. It returns the offset to
+// fetch from. The missing head of a stream first met below quietBelow goes unreported.
+func (p *Partition[P]) Place(c int, at checkpoint.Lane, quietBelow int64) int64 {
+	if p.begun {
+		at.Unscanned = 0
+	}
 	l := &p.lanes[c]
-	l.inbox, l.bytes, l.end = nil, 0, -1
-	l.startOver(at.Offset)
-	l.unstampedFrom, l.quietBelow = at.Read, quietBelow
+	l.moveTo(at)
+	l.quietBelow = quietBelow
 	p.steps++
+	return l.next
 }
 
-// startOver follows a lane that has gone back, as after a truncation. The offsets that it had are void.
-func (l *lane[P]) startOver(offset int64) {
-	l.next, l.unstampedFrom, l.pins = offset, 0, nil
+func (l *lane[P]) moveTo(at checkpoint.Lane) {
+	l.inbox, l.bytes, l.end, l.pins = nil, 0, -1, nil
+	l.Identity, l.next, l.adopted = at.Identity, at.Offset-at.Unscanned, at.Offset
+	l.unstampedFrom, l.floor = at.Read, at.Floor
+}
+
+// jump follows a lane that shows another offset than the next. Forwards, what is between may have been lost to
+// retention. Backwards, as after a truncation, the offsets that it had are void.
+func (l *lane[P]) jump(offset int64) {
+	if offset < l.next {
+		l.floor = max(l.floor, l.next, l.adopted)
+		l.unstampedFrom, l.adopted, l.pins = 0, 0, nil
+	} else if offset > l.adopted {
+		l.floor = max(l.floor, offset)
+	}
+	l.next = offset
+}
+
+// finished reports whether the record that a copy was made from is behind the lane.
+func (l *lane[P]) finished(o *origin.Origin) bool {
+	return o.ClusterID == l.ClusterID && (o.TopicID == "" || o.TopicID == l.TopicID) &&
+		l.floor <= o.Offset && o.Offset < l.position().Offset
 }
 
 // Push adds records to lane c. If the lane has no more for now, end is the offset after its last; else it is -1.
@@ -73,10 +101,7 @@ func (p *Partition[P]) reachEnd(l *lane[P]) {
 	if !l.atEnd() || l.end == l.next || p.stopped != nil {
 		return
 	}
-	if l.end < l.next {
-		l.startOver(l.end)
-	}
-	l.next = l.end
+	l.jump(l.end)
 	p.steps++
 }
 
@@ -107,7 +132,7 @@ func (l *lane[P]) position() checkpoint.Position {
 	for len(l.pins) > 0 && l.pins[0].record.released {
 		l.pins[0], l.pins = pin[P]{}, l.pins[1:]
 	}
-	at := checkpoint.Position{Offset: l.next, Read: max(l.next, l.unstampedFrom)}
+	at := checkpoint.Position{Offset: max(l.next, l.adopted), Read: max(l.next, l.unstampedFrom)}
 	if len(l.pins) > 0 {
 		at.Offset = l.pins[0].offset
 	}

@@ -14,7 +14,9 @@ func (p *Partition[P]) pick() (c int, ok bool) {
 	return c, p.readable(c)
 }
 
-func (p *Partition[P]) readable(c int) bool { return len(p.lanes[c].inbox) > 0 && !p.full(c) }
+func (p *Partition[P]) readable(c int) bool {
+	return len(p.lanes[c].inbox) > 0 && !p.full(c) && !p.scanning(1-c)
+}
 
 func (p *Partition[P]) full(c int) bool { return p.lanes[c].held >= p.cfg.MaxHeld }
 
@@ -26,16 +28,21 @@ func (p *Partition[P]) read(now Time) bool {
 	}
 	l := &p.lanes[c]
 	r := l.pop()
-	if r.Offset < l.next {
-		l.startOver(r.Offset)
+	if r.Offset != l.next {
+		l.jump(r.Offset)
 	}
-	l.next = r.Offset
 	p.steps++
 	var news bool
-	if r.Stamp.IsZero() {
-		news = p.takeUnstamped(Delivery[P]{Record: r, Lane: c})
-	} else {
-		news = p.takeStamped(Delivery[P]{Record: r, Lane: c}, now)
+	switch d := (Delivery[P]{Record: r, Lane: c}); {
+	case r.Offset < l.adopted:
+		p.scan(d, now)
+	case r.Stamp.IsZero():
+		p.begun, news = true, p.takeUnstamped(d)
+	case r.Origin != nil && p.lanes[1-c].finished(r.Origin):
+		// The marks may have forgotten its stream, or the group was started past it.
+		p.counts.Duplicates++
+	default:
+		p.begun, news = true, p.takeStamped(d, now)
 	}
 	if p.stopped != nil {
 		return false
@@ -64,17 +71,23 @@ func (p *Partition[P]) takeUnstamped(d Delivery[P]) (news bool) {
 	return true
 }
 
-func (p *Partition[P]) takeStamped(d Delivery[P], now Time) (news bool) {
-	l, id, seq := &p.lanes[d.Lane], checkpoint.StreamOf(d.Stamp), d.Stamp.Seq
+// meet returns a record's stream, and notes how far its lane has got with it.
+func (p *Partition[P]) meet(d *Delivery[P], now Time) *stream[P] {
+	l, id := &p.lanes[d.Lane], checkpoint.StreamOf(d.Stamp)
 	if l.last == nil || l.last.StreamID != id {
 		l.last = p.stream(id)
 	}
 	s := l.last
 	s.Seen = now
-	if !d.Repaired {
-		s.shown[d.Lane] = max(s.shown[d.Lane], seq)
+	if d.Origin == nil {
+		s.shown[d.Lane] = max(s.shown[d.Lane], d.Stamp.Seq)
 		s.producer.shown[d.Lane] = max(s.producer.shown[d.Lane], s.Epoch)
 	}
+	return s
+}
+
+func (p *Partition[P]) takeStamped(d Delivery[P], now Time) (news bool) {
+	l, s, seq := &p.lanes[d.Lane], p.meet(&d, now), d.Stamp.Seq
 	if len(s.producer.holding) > 0 {
 		p.review = s.producer
 	}

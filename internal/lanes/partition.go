@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/internal/checkpoint"
+	"github.com/dualkafka/dualkafka/internal/origin"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
@@ -31,10 +32,10 @@ type Record[P any] struct {
 	Offset int64
 	// Stamp is zero for an unstamped record.
 	Stamp stamp.Stamp
-	// Repaired marks a copy made from the other cluster. It is out of place, so it says nothing of how far its lane is.
-	Repaired bool
-	Size     int
-	Payload  P
+	// Origin is set for a repaired copy. That is out of place, so it says nothing of how far its lane is.
+	Origin  *origin.Origin
+	Size    int
+	Payload P
 }
 
 // A Delivery is a record on its way to the application.
@@ -74,6 +75,7 @@ type Partition[P any] struct {
 	producers map[stamp.ID]*producer[P]
 	holding   []*producer[P] // those that have held records
 	review    *producer[P]   // one whose held records may have been freed by the last step
+	begun     bool           // a record has been merged, so it is too late for a scan
 	final     bool
 	sweepAt   Time
 
@@ -86,8 +88,8 @@ type Partition[P any] struct {
 	counts  Counts
 }
 
-// New returns a Partition that remembers the given streams. Its lanes are silent until they are placed.
-func New[P any](cfg Config, streams []checkpoint.Stream, now Time) *Partition[P] {
+// New returns a Partition that goes on from a checkpoint. Its lanes are silent until they are placed.
+func New[P any](cfg Config, from checkpoint.Checkpoint, now Time) *Partition[P] {
 	p := &Partition[P]{
 		cfg:       cfg,
 		streams:   map[checkpoint.StreamID]*stream[P]{},
@@ -95,7 +97,10 @@ func New[P any](cfg Config, streams []checkpoint.Stream, now Time) *Partition[P]
 		// Not at once: after a long stop, every stream looks stale until the lanes have shown it again.
 		sweepAt: now + sweepInterval,
 	}
-	for _, s := range streams {
+	for c, at := range from.Lanes {
+		p.lanes[c].moveTo(at)
+	}
+	for _, s := range from.Streams {
 		p.restore(s)
 	}
 	return p
@@ -107,6 +112,7 @@ func (p *Partition[P]) Next(limit int, now Time) ([]Delivery[P], []Gap) {
 	clear(p.batch)
 	p.batch, p.gaps, p.undo = p.batch[:0], p.gaps[:0], p.undo[:0]
 	p.sweep(now)
+	p.giveUpScan(now)
 	// Deadlines are looked at between batches and when nothing else can be done, not for each record.
 	p.releaseAny(now)
 	for len(p.batch) < limit && (p.releaseNext(now) || p.read(now) || p.releaseAny(now) || p.makeRoom()) {
@@ -117,8 +123,9 @@ func (p *Partition[P]) Next(limit int, now Time) ([]Delivery[P], []Gap) {
 // Flush says that the lanes will show no more, so that no hold need wait once they are read.
 func (p *Partition[P]) Flush() { p.final = true }
 
-// Holding reports whether records are held. If so, Next must be called from time to time even without news.
-func (p *Partition[P]) Holding() bool { return len(p.holding) > 0 }
+// Holding reports whether records are held, or wait for a scan. If so, Next must be called from time to time even
+// without news.
+func (p *Partition[P]) Holding() bool { return len(p.holding) > 0 || p.scanning(0) || p.scanning(1) }
 
 // Stopped returns the unstamped record that FailUnstamped has stopped the merge at, or nil.
 func (p *Partition[P]) Stopped() *Delivery[P] { return p.stopped }

@@ -1,7 +1,6 @@
 package lanes_test
 
 import (
-	"bytes"
 	"cmp"
 	"math/rand/v2"
 	"testing"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/dualkafka/dualkafka/internal/checkpoint"
 	"github.com/dualkafka/dualkafka/internal/lanes"
+	"github.com/dualkafka/dualkafka/internal/origin"
 	"github.com/dualkafka/dualkafka/internal/scenario"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
@@ -50,8 +50,11 @@ func (s *stage) Append(c int, records []scenario.Record) {
 	for _, r := range records {
 		parsed, _ := stamp.Parse(r.Header)
 		s.logs[c] = append(s.logs[c], lanes.Record[string]{
-			Offset: int64(len(s.logs[c])), Stamp: parsed, Repaired: bytes.Contains(r.Header, []byte(":r=")), Payload: r.Word,
+			Offset: int64(len(s.logs[c])), Stamp: parsed, Payload: r.Word,
 		})
+		if from, repaired := origin.Of(r.Header); repaired {
+			s.logs[c][len(s.logs[c])-1].Origin = &from
+		}
 	}
 }
 
@@ -140,7 +143,7 @@ func (s *stage) start(cfg lanes.Config) (core *lanes.Partition[string], resume c
 	if err != nil || resume.Oddities != [2]error{} {
 		s.t.Fatal(err, resume.Oddities)
 	}
-	core = lanes.New[string](cfg, resume.Streams, 0)
+	core = lanes.New[string](cfg, resume.Checkpoint, 0)
 	for c, commit := range commits {
 		if commit == nil {
 			core.SetHealth(c, lanes.Health{Lost: true})
@@ -150,8 +153,8 @@ func (s *stage) start(cfg lanes.Config) (core *lanes.Partition[string], resume c
 		if !resume.Found {
 			quietBelow = int64(len(s.logs[c]))
 		}
-		resume.Lanes[c].Identity, fetched[c] = commit.Identity, int(resume.Lanes[c].Offset)
-		core.Place(c, resume.Lanes[c].Position, quietBelow)
+		resume.Lanes[c].Identity = commit.Identity
+		fetched[c] = int(core.Place(c, resume.Lanes[c], quietBelow))
 		if fetched[c] == len(s.logs[c]) {
 			core.Push(c, nil, int64(fetched[c]))
 		}
@@ -160,18 +163,12 @@ func (s *stage) start(cfg lanes.Config) (core *lanes.Partition[string], resume c
 }
 
 func (s *stage) commit(core *lanes.Partition[string], resume checkpoint.Resumption, finished int) {
-	positions, streams := core.Snapshot(finished)
-	resume.Streams = streams
+	resume.Lanes, resume.Streams = core.Snapshot(finished)
 	resume.Counter++
-	for c := range positions {
-		if !s.down[c] {
-			resume.Lanes[c].Position = positions[c]
-		}
-	}
 	metadata, _ := resume.Encode(checkpoint.MaxMetadata)
-	for c := range positions {
+	for c, lane := range resume.Lanes {
 		if !s.down[c] {
-			s.commits[c].Offset, s.commits[c].Metadata = positions[c].Offset, metadata
+			s.commits[c].Offset, s.commits[c].Metadata = lane.Offset, metadata
 		}
 	}
 }

@@ -18,10 +18,10 @@ func (p *Partition[P]) positions() [2]checkpoint.Position {
 }
 
 // Snapshot returns the state to resume from if only the first finished records of the last batch are finished.
-func (p *Partition[P]) Snapshot(finished int) ([2]checkpoint.Position, []checkpoint.Stream) {
+func (p *Partition[P]) Snapshot(finished int) (lanes [2]checkpoint.Lane, streams []checkpoint.Stream) {
 	positions := p.positions()
 	undone := map[*stream[P]]*checkpoint.Stream{}
-	streams := make([]checkpoint.Stream, 0, len(p.streams))
+	streams = make([]checkpoint.Stream, 0, len(p.streams))
 	for _, s := range p.streams {
 		streams = append(streams, p.summary(s))
 		summary := &streams[len(streams)-1]
@@ -44,5 +44,11 @@ func (p *Partition[P]) Snapshot(finished int) ([2]checkpoint.Position, []checkpo
 	}
 	streams = slices.DeleteFunc(streams, func(s checkpoint.Stream) bool { return s.Mark == 0 })
 	slices.SortFunc(streams, func(a, b checkpoint.Stream) int { return a.Compare(b.StreamID) })
-	return positions, streams
+	for c, l := range p.lanes {
+		lanes[c] = checkpoint.Lane{Identity: l.Identity, Position: positions[c], Floor: l.floor}
+		if p.scanning(c) {
+			lanes[c].Unscanned = l.adopted - l.next
+		}
+	}
+	return lanes, streams
 }

@@ -1,0 +1,75 @@
+package checkpoint
+
+import (
+	"encoding/binary"
+	"hash/crc32"
+	"slices"
+
+	"github.com/dualkafka/dualkafka/internal/wire"
+)
+
+// CompanionTopic holds the streams that do not fit in commits. It is compacted.
+const CompanionTopic = "dualkafka.checkpoints"
+
+const (
+	// ChunkSize is half of what a broker takes by default.
+	ChunkSize = 512 << 10
+	maxChunks = 8
+	// annexRoom is the most that an Annex adds to a commit.
+	annexRoom = 1 + binary.MaxVarintLen32 + maxChunks*(binary.MaxVarintLen32+binary.MaxVarintLen64)
+)
+
+// An Annex points to an overflow in one cluster's companion topic. The commit that has it is a checkpoint without
+// it too, only one that repeats more.
+type Annex struct {
+	// Slot, 0 or 1, is part of the chunks' keys. A new overflow takes the slot that the cluster's commit does not
+	// use, so that compaction leaves the old one until the commit has moved on.
+	Slot   int
+	Sum    uint32
+	Chunks []Chunk
+}
+
+// A Chunk is the place of a record in the companion topic.
+type Chunk struct {
+	Partition int32
+	Offset    int64
+}
+
+// Holds reports whether the annex points to this overflow.
+func (a Annex) Holds(overflow []byte) bool {
+	return len(a.Chunks) > 0 && a.Sum == crc32.ChecksumIEEE(overflow)
+}
+
+// Next returns the annex that follows a, without its chunks.
+func (a Annex) Next(overflow []byte) Annex {
+	return Annex{Slot: 1 - a.Slot, Sum: crc32.ChecksumIEEE(overflow)}
+}
+
+// Split returns a checkpoint that fits in a commit together with an Annex, and its other streams as an overflow:
+// nil if there are none. The streams that are in use stay in the commit, so the overflow seldom changes unless there
+// are many of them.
+func (c Checkpoint) Split() (head Checkpoint, overflow []byte, forgotten int) {
+	c.Annex = Annex{}
+	streams := slices.SortedFunc(slices.Values(c.Streams), WorthKeeping)
+	room := roomAfter(c.appendHead(nil), MaxMetadata)
+	if _, rest := divide(streams, room); len(rest) == 0 {
+		return c, nil, 0
+	}
+	var rest []Stream
+	c.Streams, rest = divide(streams, room-annexRoom)
+	kept := fit(rest, maxChunks*ChunkSize-listOverhead)
+	return c, appendStreams(nil, kept), len(rest) - len(kept)
+}
+
+// decode reads the commit's checkpoint, with the streams of its overflow if that is the right one.
+func (c *Commit) decode() (Checkpoint, error) {
+	cp, err := Decode(c.Metadata)
+	if cp.Annex.Holds(c.Overflow) {
+		r := wire.NewReader(c.Overflow)
+		if streams := readStreams(&r); r.Close() == nil {
+			cp.Streams = append(cp.Streams, streams...)
+		}
+	}
+	cp.Annex = Annex{}
+	return cp, err
+}

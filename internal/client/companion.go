@@ -1,0 +1,139 @@
+package client
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/dualkafka/dualkafka/internal/checkpoint"
+)
+
+const companionTimeout = 5 * time.Second
+
+// companionConfigs keep segments small: the one being written is never compacted.
+var companionConfigs = map[string]string{"cleanup.policy": "compact", "segment.bytes": "67108864", "max.message.bytes": "1048588"}
+
+// A Companion writes overflows to one cluster's companion topic.
+type Companion struct {
+	handle
+	producer *kafka.Producer
+}
+
+// NewCompanion creates the topic if it is missing.
+func NewCompanion(target Target) (*Companion, error) {
+	props := configure(target.Config, Producing, nil)
+	for key, value := range (kafka.ConfigMap{
+		// Chunks are found by their offsets, so neither order nor repeats matter.
+		"enable.idempotence": false, "enable.gapless.guarantee": false, "linger.ms": 0,
+		"delivery.timeout.ms": int(companionTimeout.Milliseconds()), "message.max.bytes": 2 * checkpoint.ChunkSize,
+		// A topic made by the broker would not be compacted.
+		"allow.auto.create.topics": false,
+		"go.events.channel.size":   logBacklog, "go.produce.channel.size": 0, "go.delivery.report.fields": "none",
+	}) {
+		props[key] = value
+	}
+	c := &Companion{}
+	c.init(target, props)
+	var err error
+	if c.producer, err = kafka.NewProducer(&props); err != nil {
+		return nil, err
+	}
+	admin, err := kafka.NewAdminClientFromProducer(c.producer)
+	if err != nil {
+		c.producer.Close()
+		return nil, err
+	}
+	c.start(admin)
+	c.tasks.Go(func() {
+		for event := range c.producer.Events() {
+			c.serve(event)
+		}
+	})
+	if err := c.createTopic(); err != nil {
+		c.Close()
+		return nil, fmt.Errorf("creating the topic %s: %w", checkpoint.CompanionTopic, err)
+	}
+	return c, nil
+}
+
+func (c *Companion) createTopic() error {
+	if ids, err := c.TopicIDs([]string{checkpoint.CompanionTopic}); err != nil || len(ids) > 0 {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, companionTimeout)
+	defer cancel()
+	return c.call(func() error {
+		results, err := c.admin.CreateTopics(ctx, []kafka.TopicSpecification{{Topic: checkpoint.CompanionTopic, NumPartitions: 1, Config: companionConfigs}})
+		for _, result := range results {
+			if code := result.Error.Code(); code != kafka.ErrNoError && code != kafka.ErrTopicAlreadyExists {
+				return result.Error
+			}
+		}
+		return err
+	})
+}
+
+// Write appends an overflow, each chunk under the key and its number.
+func (c *Companion) Write(key string, overflow []byte) ([]checkpoint.Chunk, error) {
+	values := slices.Collect(slices.Chunk(overflow, checkpoint.ChunkSize))
+	reports := make(chan kafka.Event, len(values))
+	for i, value := range values {
+		m := &kafka.Message{Key: fmt.Appendf(nil, "%s/%d", key, i), Value: value, Opaque: i}
+		m.TopicPartition = kafka.TopicPartition{Topic: new(checkpoint.CompanionTopic), Partition: kafka.PartitionAny}
+		if err := c.call(func() error { return c.producer.Produce(m, reports) }); err != nil {
+			return nil, err
+		}
+	}
+	chunks, deadline := make([]checkpoint.Chunk, len(values)), time.After(companionTimeout)
+	for range values {
+		select {
+		case event := <-reports:
+			m := event.(*kafka.Message)
+			if m.TopicPartition.Error != nil {
+				return nil, m.TopicPartition.Error
+			}
+			chunks[m.Opaque.(int)] = checkpoint.Chunk{Partition: m.TopicPartition.Partition, Offset: int64(m.TopicPartition.Offset)}
+		case <-deadline:
+			return nil, fmt.Errorf("the topic %s took nothing in %v", checkpoint.CompanionTopic, companionTimeout)
+		}
+	}
+	return chunks, nil
+}
+
+// Close destroys the client.
+func (c *Companion) Close() { c.close(c.producer.Close) }
+
+// ReadOverflow reads what is where an annex points, which may be something else by now.
+// The Reader must be fetching nothing else.
+func (r *Reader) ReadOverflow(annex checkpoint.Annex) (overflow []byte, err error) {
+	for _, chunk := range annex.Chunks {
+		value, err := r.readOne(Partition{checkpoint.CompanionTopic, chunk.Partition}, chunk.Offset)
+		if err != nil {
+			return nil, fmt.Errorf("topic %s, offset %d: %w", checkpoint.CompanionTopic, chunk.Offset, err)
+		}
+		overflow = append(overflow, value...)
+	}
+	return overflow, nil
+}
+
+// readOne returns the value of the first record at or after an offset, or nothing if there is none.
+func (r *Reader) readOne(p Partition, offset int64) (value []byte, err error) {
+	if err := r.Start(p, offset); err != nil {
+		return nil, err
+	}
+	found := false
+	for deadline := time.Now().Add(companionTimeout); !found && err == nil; {
+		err = r.Poll(20*time.Millisecond, func(m *kafka.Message) bool {
+			value, found = m.Value, true
+			return false
+		}, func(Partition, int64) { found = true })
+		if !found && time.Now().After(deadline) {
+			err = errors.New("no answer in time")
+		}
+	}
+	return value, errors.Join(err, r.Stop(p))
+}

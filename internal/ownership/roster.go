@@ -1,0 +1,54 @@
+package ownership
+
+import (
+	"strings"
+	"time"
+)
+
+// A Time is a reading of the member's own clock. Those of two members are never compared.
+type Time = time.Duration
+
+// A Partition names a partition of a topic.
+type Partition struct {
+	Topic  string
+	Number int32
+}
+
+// Owner returns the name that a process has in checkpoints. instance is empty unless the member is static.
+func Owner(instance, incarnation string) string { return instance + "/" + incarnation }
+
+// Listed returns the name that an owner has in a Roster. A static member keeps it from one process to the next.
+func Listed(owner string) string {
+	if i := strings.LastIndexByte(owner, '/'); i > 0 {
+		return owner[:i+1]
+	}
+	return owner
+}
+
+// A Roster is what one cluster says of the group. It is never changed.
+type Roster struct {
+	// Stable is false during a rebalance.
+	Stable bool
+	// Members maps each listed name to whether the member is one of ours, rather than a plain consumer.
+	Members map[string]bool
+	// Holders maps each assigned partition to a listed name.
+	Holders map[Partition]string
+}
+
+func (r *Roster) has(owner string) bool {
+	_, ok := r.Members[Listed(owner)]
+	return ok
+}
+
+// lacks is not the opposite of has: without a roster, neither holds.
+func (r *Roster) lacks(owner string) bool { return r != nil && !r.has(owner) }
+
+// exceeds reports whether r lists a member that the other does not.
+func (r *Roster) exceeds(other *Roster) bool {
+	for name := range r.Members {
+		if _, ok := other.Members[name]; !ok {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,316 @@
+package ownership
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dualkafka/dualkafka/internal/checkpoint"
+)
+
+const (
+	// claimWait, with two round trips added, outlasts a rival's way from its read to its write.
+	claimWait = 250 * time.Millisecond
+	// claimPatience is how long a claim that one cluster has waits for the other. A commit queues behind its
+	// member's join, which can take a session timeout.
+	claimPatience = 2 * time.Second
+)
+
+// A Duty is what the member is to do about a partition.
+type Duty int
+
+// The duties.
+const (
+	// Rest: nothing. Hold no state for the partition.
+	Rest Duty = iota
+	// Wait is like Rest, but read the commits and the roster often.
+	Wait
+	// Take: resume from the commits last seen, and call Claim.
+	Take
+	// Confirm: keep the state, but deliver nothing. Read the commits often.
+	Confirm
+	// Serve: deliver.
+	Serve
+	// Yield: finish what is under way, and call Release.
+	Yield
+	// Linger: keep the state, until the release is written.
+	Linger
+)
+
+// Access is what a member can do with a partition's commit on one cluster.
+type Access int
+
+// The kinds of access. Only a member that has joined can write.
+const (
+	Unknown Access = iota
+	Out
+	Readable
+	Writable
+)
+
+// A Standing is what a Seat needs to know of its Member.
+type Standing struct {
+	Share  Share
+	Access [2]Access
+}
+
+// A Sighting is one read of a partition's commit.
+type Sighting struct {
+	// Version is zero if the commit is no checkpoint.
+	Version checkpoint.Version
+	Began   Time
+	// Roster, if any, was read after the commit.
+	Roster *Roster
+}
+
+type phase int
+
+const (
+	idle phase = iota
+	claiming
+	serving
+	releasing
+)
+
+// A register is one cluster's commit, as far as the Seat knows.
+type register struct {
+	version checkpoint.Version
+	seen    bool
+	readAt  Time // when the last read began
+	lag     Time // and how long it took
+	wroteAt Time
+	// The rosters from before and after that read.
+	before, after *Roster
+
+	claimedAt Time // when it took the claim; 0 if it does not have it
+	released  bool
+}
+
+// A Seat is one member's view of who owns one partition. One whose owner is "" is outside any group: it needs no
+// commits, and serves whenever the partition is its share.
+type Seat struct {
+	owner   string
+	session time.Duration
+
+	Standing
+	registers [2]register
+	phase     phase
+	served    bool               // the claim was confirmed
+	since     Time               // when it began to want the partition, or claimed it
+	base      checkpoint.Version // the newest that the claim was made over
+	mine      checkpoint.Claim
+}
+
+// NewSeat returns a Seat that has seen nothing.
+func NewSeat(owner string, session time.Duration) *Seat { return &Seat{owner: owner, session: session} }
+
+// Stand tells the Seat how its member stands.
+func (s *Seat) Stand(standing Standing, now Time) {
+	if s.phase == idle && standing.Share == Mine && s.Share != Mine {
+		s.since = now
+	}
+	s.Standing = standing
+	for c, access := range s.Access {
+		if r := &s.registers[c]; access == Out {
+			*r = register{released: r.released}
+		}
+	}
+}
+
+// Saw takes in a read of cluster c. It reports false if the read is older than the Seat's own write, and so void.
+func (s *Seat) Saw(c int, sighting Sighting, now Time) bool {
+	r, v := &s.registers[c], sighting.Version
+	if sighting.Began <= r.wroteAt && !v.Beats(r.version) {
+		return false
+	}
+	r.version, r.seen, r.readAt, r.lag = v, true, sighting.Began, now-sighting.Began
+	if r.before, r.after = r.after, sighting.Roster; v.Claim != s.mine {
+		r.claimedAt = 0
+	} else if s.phase != idle && r.claimedAt == 0 {
+		r.claimedAt = now
+	}
+	if s.beaten(r) {
+		s.phase, s.since = idle, now
+	}
+	return true
+}
+
+// beaten reports whether a register shows that the partition is another's now.
+func (s *Seat) beaten(r *register) bool {
+	v := r.version
+	switch {
+	case s.phase == idle:
+		return false
+	case !s.served:
+		// Even to a lesser rival, who may be serving by the time our own write lands.
+		return v.Claim != s.mine && v.Beats(s.base)
+	case s.phase == serving:
+		// A newer claim that has ended is taken in, and outbid by Claim.
+		return s.outbidBy(v) && !v.Released && !s.named(v) && r.after != nil && r.after.has(v.Owner)
+	default:
+		return s.outbidBy(v)
+	}
+}
+
+func (s *Seat) outbidBy(v checkpoint.Version) bool {
+	return v.Claim != s.mine && v.Beats(checkpoint.Version{Claim: s.mine})
+}
+
+// Wrote says that cluster c has taken a checkpoint.
+func (s *Seat) Wrote(c int, v checkpoint.Version, now Time) {
+	r := &s.registers[c]
+	r.version, r.wroteAt = v, now
+	if v.Claim != s.mine {
+		return
+	}
+	if r.released = v.Released; r.claimedAt == 0 {
+		r.claimedAt = now
+	}
+}
+
+// Duty moves the Seat on, and returns what is to be done.
+func (s *Seat) Duty(now Time) Duty {
+	if s.phase == claiming && s.confirmed(now) {
+		s.phase, s.served = serving, true
+	}
+	if s.phase == releasing && s.handedOver() {
+		s.phase, s.since = idle, now
+	}
+	switch {
+	case s.phase == idle:
+		return s.idleDuty()
+	case s.phase == releasing:
+		return Linger
+	case s.Share == Theirs || s.Share == Leaving:
+		return Yield
+	case s.phase == claiming || s.overslept(now):
+		return Confirm
+	default:
+		return Serve
+	}
+}
+
+func (s *Seat) idleDuty() Duty {
+	best := s.newest()
+	// A checkpoint that names this member keeps all others out. It is taken, only to be released.
+	owed := s.Share == Theirs && s.named(best) && !best.Released
+	switch {
+	case s.owner == "" && s.Share == Mine:
+		return Take
+	case s.Share != Mine && !owed || !slices.Contains(s.Access[:], Writable):
+		return Rest
+	case !s.readSince(s.since) || !s.free(best):
+		return Wait
+	default:
+		return Take
+	}
+}
+
+func (s *Seat) newest() (best checkpoint.Version) {
+	for _, r := range s.registers {
+		if r.version.Beats(best) {
+			best = r.version
+		}
+	}
+	return best
+}
+
+func (s *Seat) named(v checkpoint.Version) bool {
+	return v.Owner != "" && Listed(v.Owner) == Listed(s.owner)
+}
+
+// readSince reports whether each cluster that answers has been read since then.
+func (s *Seat) readSince(t Time) bool {
+	for c, r := range s.registers {
+		if s.Access[c] == Unknown || s.Access[c] != Out && (!r.seen || r.readAt < t) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *Seat) free(v checkpoint.Version) bool {
+	if v.Owner == "" || v.Released || s.named(v) {
+		return true
+	}
+	// An owner that is missing only after the read may have committed once more, and left.
+	for c, r := range s.registers {
+		if s.Access[c] != Out && (!r.before.lacks(v.Owner) || !r.after.lacks(v.Owner)) {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *Seat) confirmed(now Time) bool {
+	var written, lag Time
+	for c, r := range s.registers {
+		if s.Access[c] == Writable && r.claimedAt == 0 && now < s.since+claimPatience {
+			return false
+		}
+		written, lag = max(written, r.claimedAt), max(lag, r.lag)
+	}
+	return s.owner == "" || written > 0 && s.readSince(written+claimWait+2*lag)
+}
+
+// overslept reports whether the process has been stopped for so long that it may have been replaced.
+func (s *Seat) overslept(now Time) bool {
+	last := max(s.registers[0].readAt, s.registers[1].readAt)
+	return s.owner != "" && last > 0 && now-last > s.session
+}
+
+func (s *Seat) handedOver() bool {
+	lacking := false
+	for c, r := range s.registers {
+		lacking = lacking || s.Access[c] != Out && !r.released
+	}
+	return s.owner == "" || s.Safe() && (!lacking || s.Share == Mine)
+}
+
+// Claim makes a claim that beats the one given, and all that were seen. Under Take it begins to get the partition;
+// else it renews the claim, after another's checkpoint was taken in.
+func (s *Seat) Claim(over checkpoint.Claim, now Time) checkpoint.Claim {
+	s.base = s.newest()
+	term := max(s.registers[0].version.Term, s.registers[1].version.Term, s.mine.Term, over.Term) + 1
+	s.mine = checkpoint.Claim{Generation: max(over.Generation, s.base.Generation), Term: term, Owner: s.owner}
+	if s.since = now; s.phase == idle {
+		s.phase, s.served = claiming, false
+	}
+	for c := range s.registers {
+		s.registers[c].claimedAt, s.registers[c].released = 0, false
+	}
+	return s.mine
+}
+
+// Outbid reports whether a cluster has a claim that beats the Seat's.
+func (s *Seat) Outbid() bool { return s.outbidBy(s.newest()) }
+
+// Release says that the member will deliver no more. Its checkpoints are to say so from now on.
+func (s *Seat) Release() {
+	if s.Owns() {
+		s.phase = releasing
+	}
+}
+
+// Owns reports whether the member has claimed the partition, and neither released nor lost it.
+func (s *Seat) Owns() bool { return s.phase == claiming || s.phase == serving }
+
+// Releasing reports whether the member's checkpoints are to be marked as released.
+func (s *Seat) Releasing() bool { return s.phase == releasing }
+
+// Safe reports whether some cluster has taken the release.
+func (s *Seat) Safe() bool { return s.registers[0].released || s.registers[1].released }
+
+// Takes reports whether checkpoints are to be written to cluster c. After the release, its commit is the next
+// owner's.
+func (s *Seat) Takes(c int) bool {
+	r := &s.registers[c]
+	return s.phase != idle && s.Access[c] == Writable && r.seen && !r.released
+}
+
+// Owes reports whether cluster c is yet to take the claim or the release, for which others wait.
+func (s *Seat) Owes(c int) bool {
+	return s.Takes(c) && (s.Releasing() || s.registers[c].claimedAt == 0)
+}
+
+// Has returns the version of cluster c's commit.
+func (s *Seat) Has(c int) checkpoint.Version { return s.registers[c].version }
