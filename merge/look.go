@@ -177,7 +177,7 @@ func (p *partition) saw(s *source, f *finding, sighting ownership.Sighting, read
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	c, side, now := int(s.name), &p.sides[s.name], p.c.clock.Now()
-	changed := p.stand(now)
+	p.stand(now)
 	if p.seat.Saw(c, sighting, readAt) {
 		v := sighting.Version
 		ours := side.visit == nil && v.Owner != "" && v.Owner == p.resume.Owner && v.Generation <= p.resume.Generation
@@ -192,6 +192,6 @@ func (p *partition) saw(s *source, f *finding, sighting ownership.Sighting, read
 	if p.interrupt != nil && !p.seat.Owns() {
 		p.interrupt()
 	}
-	p.stir.RingIf(changed || side.visit != nil || p.seat.Duty(now) != p.duty || p.duty == ownership.Serve && p.seat.Outbid())
+	p.stir.RingIf(side.visit != nil || p.seat.Duty(now) != p.duty || p.duty == ownership.Serve && p.seat.Outbid())
 	return p.seat.Owes(c)
 }

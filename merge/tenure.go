@@ -28,8 +28,8 @@ type tenure struct {
 	progress              int
 }
 
-// stand brings the seat up to date with the member and the lanes, and reports whether that changed anything.
-func (p *partition) stand(now lanes.Time) (changed bool) {
+// stand brings the seat up to date with the member and the lanes.
+func (p *partition) stand(now lanes.Time) {
 	p.standing = ownership.Standing{Share: ownership.Mine}
 	if p.c.group != nil {
 		p.standing = p.c.group.standing(p.id, now)
@@ -44,9 +44,8 @@ func (p *partition) stand(now lanes.Time) (changed bool) {
 			standing.Access[c] = ownership.Out // there is no offset to commit
 		}
 	}
-	changed = standing != p.seat.Standing
+	p.stir.RingIf(standing != p.seat.Standing)
 	p.seat.Stand(standing, now)
-	return changed
 }
 
 // step does what needs no call to the application, and returns what does. It runs between batches.
@@ -165,7 +164,7 @@ func (p *partition) review() (calm bool, stalled time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := p.c.clock.Now()
-	p.stir.RingIf(p.stand(now))
+	p.stand(now)
 	if finished := p.finished(); finished != p.progress {
 		p.progressAt, p.progress = now, finished
 	}

@@ -2,6 +2,7 @@ package client
 
 import (
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -82,7 +83,10 @@ func (c *consumer) Commit(commits map[Partition]Commit) (done []Partition, err e
 func (c *consumer) Close() { c.close(func() { _ = c.client.Close() }) }
 
 // A Reader fetches partitions at explicit offsets, and takes no part in any group.
-type Reader struct{ consumer }
+type Reader struct {
+	consumer
+	topics []string // those that it has been asked for
+}
 
 // NewReader creates a Reader. librdkafka wants a group's name even so.
 func NewReader(target Target, group string) (*Reader, error) {
@@ -99,7 +103,18 @@ func NewReader(target Target, group string) (*Reader, error) {
 
 // Start begins to fetch a partition that is not being fetched.
 func (r *Reader) Start(p Partition, offset int64) error {
-	return r.call(func() error { return r.client.IncrementalAssign([]kafka.TopicPartition{p.at(offset)}) })
+	err := r.call(func() error { return r.client.IncrementalAssign([]kafka.TopicPartition{p.at(offset)}) })
+	if err == nil && !slices.Contains(r.topics, p.Topic) {
+		// Left to itself, librdkafka may look for a new topic's leaders only at its next tick, a second away.
+		r.topics = append(r.topics, p.Topic)
+		r.tasks.Go(func() {
+			_ = r.call(func() error {
+				_, err := r.admin.GetMetadata(&p.Topic, false, int(quickTimeout.Milliseconds()))
+				return err
+			})
+		})
+	}
+	return err
 }
 
 // Stop ends the fetching of a partition, and discards what was fetched of it but not yet polled.
