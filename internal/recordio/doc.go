@@ -21,6 +21,8 @@
 //	headers       an array of objects with the four fields above
 //	timestamp     milliseconds since 1970; -1 or none asks for the current time
 //
+// A whole number may also be written as 3.0 or "3".
+//
 // The fields stamp, cluster, offset and late are written, and ignored when
 // read. Any other field is an error, as are a repeated field, invalid UTF-8 and
 // half a surrogate pair. What is written reads back with the same key, value

@@ -33,16 +33,25 @@ type jsonParser struct {
 }
 
 func (p *jsonParser) parse(line []byte, message *kafka.Message) error {
+	if bytes.HasPrefix(bytes.TrimSpace(line), []byte("[")) {
+		return errors.New("an array, not a JSON object; jq -c '.[]' prints its objects one per line; " + textAdvice)
+	}
 	p.input = *bytes.NewBuffer(line)
 	p.decoder.Reset(&p.input)
 	err := p.object(func(field string) error { return p.recordField(field, message) })
 	if syntax, is := errors.AsType[*jsontext.SyntacticError](err); is {
+		if string(bytes.TrimSpace(line)) == "{" {
+			return errors.New("invalid JSON: the object goes on past its line; jq -c . prints each on one; " + textAdvice)
+		}
 		return fmt.Errorf("invalid JSON at byte %d: %w; %s", syntax.ByteOffset+1, syntax.Err, textAdvice)
 	}
 	if err != nil {
 		return err
 	}
 	if _, err := p.decoder.ReadToken(); !errors.Is(err, io.EOF) {
+		if bytes.Contains(line, []byte("}\r")) {
+			return errors.New(`lines end in a lone carriage return; convert them with tr '\r' '\n'`)
+		}
 		return errors.New("more follows the record's closing brace; write one object per line")
 	}
 	return nil
@@ -107,8 +116,10 @@ func (p *jsonParser) number(what string, limit int64) (int64, error) {
 	if err != nil || raw.Kind() == 'n' {
 		return unset, err
 	}
-	n, err := strconv.ParseInt(string(raw), 10, 64)
-	if err != nil || n < unset || n > limit {
+	// Data frames write whole numbers as 3.0, and protobuf's JSON writes long ones as strings.
+	digits, fraction, _ := strings.Cut(strings.Trim(string(raw), `"`), ".")
+	n, err := strconv.ParseInt(digits, 10, 64)
+	if err != nil || strings.Trim(fraction, "0") != "" || n < unset || n > limit {
 		return unset, fmt.Errorf("%s must be a whole number from 0 to %d", what, limit)
 	}
 	return n, nil

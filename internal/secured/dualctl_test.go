@@ -82,7 +82,7 @@ func (w world) testDualctl(t *testing.T) {
 	}, call)
 }
 
-// testACLs holds the table in docs/connecting.md: each user has one row's ACLs, and no other.
+// testACLs holds the tables in docs/connecting.md and docs/repair.md: each user has one row's ACLs, and no other.
 func (w world) testACLs(t *testing.T) {
 	const topic, group = "guarded", "guarded-group"
 	type ops = []kafka.ACLOperation
@@ -111,7 +111,14 @@ func (w world) testACLs(t *testing.T) {
 	reader.Start(t, "consume", "--group", group).Says(`Group authorization failed`).Kill()
 	reader.Reading("x\n").Start(t, "produce", "--drain-timeout", "1h").Says(`needs the ACL Write on the topic`).Kill()
 
+	reader.run(0, "audit", "--settle", "0s", "--json").Prints(`"both":2,`)
+	as("checker", ops{kafka.ACLOperationDescribe, kafka.ACLOperationDescribeConfigs}, nil).run(0, "check")
+
 	member := as("member", read, read)
 	member.run(0, "consume", "--group", group, "--until-end").Prints(`\Aone\ntwo\n\z`)
 	member.run(0, "consume", "--group", group, "--until-end").Prints(`\A\z`)
+
+	writer.run(0, "produce", "--dir", "lopsided", "--config-b=", "--drain-timeout", "1m")
+	repairer := as("repairer", ops{kafka.ACLOperationRead, kafka.ACLOperationWrite, kafka.ACLOperationDescribeConfigs}, nil)
+	repairer.run(0, "repair", "--settle", "0s", "--execute", "--json").Prints(`"copied_to_b":2,`)
 }
