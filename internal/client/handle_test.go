@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
@@ -15,18 +16,20 @@ import (
 	"github.com/dualkafka/dualkafka/internal/rig"
 )
 
-// The secret is also the rack here, so that librdkafka has cause to print it.
-func TestASecretThatIsQuotedBackIsHidden(t *testing.T) {
-	cfg := cluster.At(rig.Cluster(t, nil).Addr())
-	cfg.Properties["security.protocol"], cfg.Properties["sasl.mechanism"] = "sasl_plaintext", "OAUTHBEARER"
-	cfg.Properties["sasl.oauthbearer.client.secret"], cfg.Properties["client.rack"], cfg.Properties["debug"] = "hunter22", "hunter22", "conf"
-	cfg.Token = func(context.Context) (kafka.OAuthBearerToken, error) {
-		return kafka.OAuthBearerToken{}, errors.New("hunter22 was refused")
-	}
+func adminWithToken(t *testing.T, token kafka.OAuthBearerToken, failure error, props kafka.ConfigMap) (*Admin, *clitest.Transcript) {
+	props["bootstrap.servers"], props["security.protocol"], props["sasl.mechanism"] = rig.Cluster(t, nil).Addr(), "sasl_plaintext", "OAUTHBEARER"
+	cfg := cluster.Config{Properties: props, Token: func(context.Context) (kafka.OAuthBearerToken, error) { return token, failure }}
 	var log clitest.Transcript
 	admin, err := NewAdmin(Target{Config: cfg, Log: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
 	rig.Must(t, err)
-	defer admin.Close()
+	t.Cleanup(admin.Close)
+	return admin, &log
+}
+
+// The secret is also the rack here, so that librdkafka has cause to print it.
+func TestASecretThatIsQuotedBackIsHidden(t *testing.T) {
+	admin, log := adminWithToken(t, kafka.OAuthBearerToken{}, errors.New("hunter22 was refused"),
+		kafka.ConfigMap{"sasl.oauthbearer.client.secret": "hunter22", "client.rack": "hunter22", "debug": "conf"})
 	rig.Await(t, func() error {
 		if _, err := admin.ClusterID(); Code(err) != kafka.ErrAuthentication || !strings.HasSuffix(err.Error(), ": [hidden] was refused") {
 			return errors.Join(errors.New("the token's failure is not the cause"), err)
@@ -54,4 +57,20 @@ func TestTheMostTellingFailureOfEachBrokersLastIsTheCause(t *testing.T) {
 	want("the broker refused the user name or password")
 	f.note(kafka.NewError(kafka.ErrTransport, "sasl_ssl://one:9092/1: Connection refused", false))
 	want("sasl_ssl://two:9092/bootstrap: Connection refused")
+}
+
+// librdkafka quotes a token that it cannot send, cut short where Redact would not find it.
+func TestAMalformedTokenIsNotQuoted(t *testing.T) {
+	token := kafka.OAuthBearerToken{TokenValue: strings.Repeat("hunter22", 100) + "\x01", Expiration: time.Now().Add(time.Hour)}
+	admin, log := adminWithToken(t, token, nil, kafka.ConfigMap{})
+	var err error
+	rig.Await(t, func() error {
+		if _, err = admin.ClusterID(); errors.Is(err, errNoTokenYet) {
+			return err
+		}
+		return nil
+	})
+	if Code(err) != kafka.ErrAuthentication || strings.Contains(err.Error()+log.String(), "hunter22") {
+		t.Errorf("got %.300v, and the log %.300s", err, log.String())
+	}
 }

@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"errors"
-	"fmt"
 	"strings"
 	"time"
 
@@ -26,37 +25,48 @@ type tokenState struct {
 }
 
 func (h *handle) refreshToken() {
-	token, err := kafka.OAuthBearerToken{}, errors.New("the cluster's configuration has no Token")
-	if source := h.target.Config.Token; source != nil {
-		ctx, cancel := context.WithTimeout(h.ctx, tokenTimeout)
-		defer cancel()
-		token, err = source(ctx)
+	defer h.askedForToken()
+	token, err := h.fetchToken()
+	if err == nil {
+		err = h.setToken(token)
 	}
-	if token.Extensions == nil {
-		token.Extensions = extensions(h.props["sasl.oauthbearer.extensions"])
+	if err == nil {
+		h.token.Store(&tokenState{held: token})
+		return
 	}
-	if h.call(func() error {
-		if err == nil {
-			err = h.admin.SetOAuthBearerToken(token)
-		}
-		if err != nil { // librdkafka asks again in ten seconds
-			_ = h.admin.SetOAuthBearerTokenFailure(err.Error())
-		}
-		return nil
-	}) != nil {
+	failure := kafka.NewError(kafka.ErrAuthentication, h.redact("no OAUTHBEARER token could be had: "+err.Error()), false)
+	// librdkafka asks again in ten seconds.
+	if h.call(func() error { return h.admin.SetOAuthBearerTokenFailure(failure.Error()) }) != nil {
 		return
 	}
 	last := h.token.Load()
-	if err == nil {
-		h.token.Store(&tokenState{held: token})
-	} else {
-		failure := kafka.NewError(kafka.ErrAuthentication, h.redact(fmt.Sprintf("no OAUTHBEARER token could be had: %v", err)), false)
-		h.token.Store(&tokenState{err: failure, held: last.held})
-		if last.err == nil && time.Now().Before(last.held.Expiration) {
-			h.target.Log.Warn("cannot refresh the token; the last one serves until it expires", "expires", last.held.Expiration, "error", failure)
-		}
+	h.token.Store(&tokenState{err: failure, held: last.held})
+	if last.err == nil && time.Now().Before(last.held.Expiration) {
+		h.target.Log.Warn("cannot refresh the token; the last one serves until it expires", "expires", last.held.Expiration, "error", failure)
 	}
-	h.askedForToken()
+}
+
+func (h *handle) fetchToken() (kafka.OAuthBearerToken, error) {
+	source := h.target.Config.Token
+	if source == nil {
+		return kafka.OAuthBearerToken{}, errors.New("the cluster's configuration has no Token")
+	}
+	ctx, cancel := context.WithTimeout(h.ctx, tokenTimeout)
+	defer cancel()
+	token, err := source(ctx)
+	token.TokenValue = strings.TrimSpace(token.TokenValue) // One read from a file ends in a newline.
+	if token.Extensions == nil {
+		token.Extensions = extensions(h.props["sasl.oauthbearer.extensions"])
+	}
+	return token, err
+}
+
+func (h *handle) setToken(token kafka.OAuthBearerToken) error {
+	err := h.call(func() error { return h.admin.SetOAuthBearerToken(token) })
+	if err != nil && strings.Contains(err.Error(), "values must only consist of") { // which goes on to quote the token
+		return errors.New("the token or one of its extensions has a character that is not printable ASCII")
+	}
+	return err
 }
 
 // extensions parses name=value pairs between commas. librdkafka adds them only to the tokens that it fetches itself.
