@@ -25,15 +25,15 @@ func NewAuthority(name string) Identity {
 	})
 }
 
-// Issue returns an identity for a client, or for a server at the given host name or IP address.
-func (authority Identity) Issue(name string, until time.Time) Identity {
+// Issue returns an identity that i has signed, for a client or for a server at the given host name or IP address.
+func (i Identity) Issue(name string, until time.Time) Identity {
 	template := &x509.Certificate{Subject: pkix.Name{CommonName: name}, NotAfter: until, KeyUsage: x509.KeyUsageDigitalSignature}
 	if ip := net.ParseIP(name); ip != nil {
 		template.IPAddresses = []net.IP{ip}
 	} else {
 		template.DNSNames = []string{name}
 	}
-	return issue(&authority, template)
+	return issue(&i, template)
 }
 
 func issue(parent *Identity, template *x509.Certificate) Identity {
