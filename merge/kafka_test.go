@@ -20,18 +20,21 @@ func TestScenariosOnApacheKafka(t *testing.T) {
 		dead.Kill()
 		closed[c] = dead.Addr()
 	}
-	for i, story := range scenario.Load(t) {
-		t.Run(story.Name, func(t *testing.T) {
-			up := [2]string{project.A.Addr(), project.B.Addr()}
-			s := &stage{t: t, addrs: up, topic: fmt.Sprint("scenario-", i)}
-			s.setDown = func(c int, down bool) {
-				if s.addrs[c] = up[c]; down {
-					s.addrs[c] = closed[c]
-				}
+	stageFor := func(t *testing.T, topic string) *stage {
+		up := [2]string{project.A.Addr(), project.B.Addr()}
+		s := &stage{t: t, addrs: up, topic: topic}
+		s.setDown = func(c int, down bool) {
+			if s.addrs[c] = up[c]; down {
+				s.addrs[c] = closed[c]
 			}
-			rig.Must(t, project.A.CreateTopic(s.topic, 1, nil))
-			rig.Must(t, project.B.CreateTopic(s.topic, 1, nil))
-			rig.Must(t, story.Play(s))
-		})
+		}
+		rig.Must(t, project.A.CreateTopic(s.topic, 1, nil))
+		rig.Must(t, project.B.CreateTopic(s.topic, 1, nil))
+		t.Parallel()
+		return s
 	}
+	for i, story := range scenario.Load(t) {
+		t.Run(story.Name, func(t *testing.T) { rig.Must(t, story.Play(stageFor(t, fmt.Sprint("scenario-", i)))) })
+	}
+	t.Run("ten thousand writers", func(t *testing.T) { tenThousandWriters(stageFor(t, "fleet")) })
 }

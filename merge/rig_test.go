@@ -2,6 +2,7 @@ package merge_test
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"log/slog"
 	"slices"
@@ -18,6 +19,12 @@ import (
 	"github.com/dualkafka/dualkafka/merge"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
+
+func TestMain(m *testing.M) {
+	// These tests mostly wait for brokers, so more run at once than there are cores. The command line still wins.
+	_ = flag.Set("test.parallel", "8")
+	m.Run()
+}
 
 // A stage is two clusters with a topic, written with a plain producer and read by one group.
 type stage struct {

@@ -1,0 +1,196 @@
+package merge_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/scenario"
+	"github.com/dualkafka/dualkafka/merge"
+)
+
+// rarelyCommits leaves a handover as the only way for the next owner to learn of the progress.
+func rarelyCommits(o *merge.Options) { o.CommitInterval = time.Hour }
+
+func TestOnlyThePartitionsThatMoveAreRevoked(t *testing.T) {
+	c := newCrew(t, 6)
+	first := c.join(rarelyCommits)
+	c.flow("ab")
+	c.awaitCause(merge.CauseStarted, first)
+	second := c.join(rarelyCommits)
+	c.awaitShares(first, second)
+	c.awaitCause(merge.CauseMemberJoined, first)
+	c.flow("ab")
+	if s := second.Status(); len(s.Partitions) != 3 || s.Group.Authority != cluster.A {
+		t.Errorf("%+v", s)
+	}
+	second.stop()
+	c.awaitCause(merge.CauseMemberLeft, first)
+	c.flow("ab")
+	c.wantRevoked(first, 3)
+	if s := first.Status().Group; s.Members != 1 || s.Rebalances != 3 || s.LastPause <= 0 {
+		t.Errorf("%+v", s)
+	}
+}
+
+func TestAnEagerGroupRevokesAllAndRepeatsNothing(t *testing.T) {
+	c := newCrew(t, 4)
+	eager := property("partition.assignment.strategy", "range")
+	first := c.join(eager, rarelyCommits)
+	c.flow("ab")
+	second := c.join(eager)
+	c.awaitShares(first, second)
+	c.flow("ab")
+	c.wantRevoked(first, 4)
+
+	if err := c.start().wait(); !errors.Is(err, merge.ErrGroupRefused) || !strings.Contains(err.Error(), "partition.assignment.strategy") {
+		t.Fatalf("a cooperative member: %v", err)
+	}
+}
+
+func TestAGroupFailsOverAndBack(t *testing.T) {
+	c := newCrew(t, 6)
+	first, second := c.join(rarelyCommits), c.join(rarelyCommits)
+	c.awaitShares(first, second)
+	c.flow("ab")
+	c.SetDown(0, true)
+	c.awaitCause(merge.CauseFailover, first, second)
+	c.flow("b")
+	third := c.join(rarelyCommits)
+	c.awaitShares(first, second, third)
+	c.flow("b")
+	c.SetDown(0, false)
+	c.awaitCause(merge.CauseFailback, first, second, third)
+	c.awaitShares(first, second, third)
+	c.flow("ab")
+	c.SetDown(1, true)
+	first.stop()
+	c.flow("a")
+}
+
+func TestAStaticRestartMovesNothing(t *testing.T) {
+	c := newCrew(t, 4)
+	one, two := c.join(instance("one")), c.join(instance("two"), rarelyCommits)
+	c.awaitShares(one, two)
+	c.flow("ab")
+	c.mu.Lock()
+	revoked := one.revoked
+	c.mu.Unlock()
+	two.stop()
+	two = c.join(instance("two"))
+	c.flow("ab")
+	c.wantRevoked(one, revoked)
+
+	c.start(instance("two"))
+	if err := two.wait(); !errors.Is(err, merge.ErrDuplicateInstance) || !strings.Contains(err.Error(), `"two"`) {
+		t.Fatalf("the replaced member: %v", err)
+	}
+}
+
+func TestAStuckHandlerLosesItsPartitionsAndComesBack(t *testing.T) {
+	c := newCrew(t, 2)
+	impatient := property("max.poll.interval.ms", "6000")
+	var stick atomic.Bool
+	interrupted, unstick := make(chan struct{}), make(chan struct{})
+	stuck := c.joinWith(func(ctx context.Context, _ *merge.Batch) error {
+		if stick.Swap(false) {
+			c.mu.Lock()
+			clear(c.holders) // it will hear of the loss only after the other has them
+			c.mu.Unlock()
+			<-ctx.Done()
+			close(interrupted)
+			<-unstick
+		}
+		return ctx.Err()
+	}, impatient, rarelyCommits)
+	c.flow("ab")
+	stick.Store(true)
+	c.send("ab", 1)
+	<-interrupted
+	other := c.join()
+	c.flow("ab")
+	close(unstick)
+	c.awaitCause(merge.CauseHandlerStuck, stuck)
+	c.awaitShares(stuck, other)
+	c.flow("ab")
+	c.await("two partitions lost", func() bool { return stuck.lost == 2 && stuck.Status().Group.Lost == 2 })
+}
+
+// The whole backlog in one batch would take over max.poll.interval.ms.
+func TestASlowHandlerGetsSmallBatchesAndKeepsItsPartition(t *testing.T) {
+	c := newCrew(t, 1)
+	c.send("ab", 140)
+	m := c.joinWith(func(_ context.Context, b *merge.Batch) error {
+		time.Sleep(time.Duration(len(b.Records)) * 50 * time.Millisecond)
+		return nil
+	}, property("max.poll.interval.ms", "6000"))
+	c.flow("ab")
+	if s := m.Status(); s.Group.Lost != 0 || s.Group.Rebalances != 1 || s.Partitions[0].BatchLimit > 40 {
+		t.Fatalf("%+v", s)
+	}
+}
+
+func TestTimeoutsAreCheckedAgainstEachOther(t *testing.T) {
+	s := newStage(t, 1)
+	_, err := merge.Open(s.options(property("session.timeout.ms", "9000"), property("heartbeat.interval.ms", "5000"), property("max.poll.interval.ms", "8000")))
+	for _, want := range []string{"cluster a: heartbeat.interval.ms=5000", "cluster b: max.poll.interval.ms=8000 is below session.timeout.ms=9000"} {
+		if !errors.Is(err, merge.ErrOptions) || !strings.Contains(err.Error(), want) {
+			t.Errorf("want %q in: %v", want, err)
+		}
+	}
+	if err := s.start(property("session.timeout.ms", "100")).wait(); !errors.Is(err, merge.ErrGroupRefused) || !strings.Contains(err.Error(), "group.min.session.timeout.ms") {
+		t.Error(err)
+	}
+}
+
+func TestAPartitionThatOnlyBHasIsServed(t *testing.T) {
+	s := newStage(t, 1)
+	c := s.start()
+	c.awaitStart()
+	rig.AddPartitions(t, s.addrs[1], s.topic, 2)
+	s.appendTo(1, 1, scenario.Records([]string{"p1:1"}))
+	c.await("p1:1")
+}
+
+func TestUntilEndReadsOnlyItsOwnShare(t *testing.T) {
+	c := newCrew(t, 2)
+	c.join()
+	c.flow("ab")
+	passing := c.join(untilEnd)
+	rig.Must(t, passing.wait())
+	c.wantRevoked(passing, 1)
+	c.flow("ab")
+}
+
+// Without the first member's checkpoint to go by, the second would skip p1:2, or repeat p1:1.
+func TestLatestMeansWhenTheGroupBegan(t *testing.T) {
+	s := newStage(t, 2)
+	latest := func(o *merge.Options) { o.From = merge.Latest() }
+	s.appendTo(0, 1, scenario.Records([]string{"p1:1"}))
+	time.Sleep(2 * time.Millisecond) // timestamps are in milliseconds
+	s.want("", latest)
+	for c := range s.addrs {
+		s.forget(c, 1)
+	}
+	s.appendTo(0, 1, scenario.Records([]string{"p1:2"}))
+	s.want("p1:2", latest)
+}
+
+func TestAFailedEventEndsRun(t *testing.T) {
+	s := newStage(t, 1)
+	s.write("ab", "p1:1")
+	boom := errors.New("boom")
+	c := s.start(func(o *merge.Options) {
+		o.Events.Assigned = func(context.Context, string, int32) error { return boom }
+		o.Events.Revoked = func(context.Context, string, int32) error { return errors.New("it was never assigned") }
+	})
+	if err := c.wait(); !errors.Is(err, boom) || strings.Contains(err.Error(), "never") || len(c.words) > 0 {
+		t.Fatalf("%v after %v", err, c.words)
+	}
+	s.want("p1:1")
+}
