@@ -9,6 +9,9 @@
 // whole to both clusters, so the consumer needs no disk and resumes with either one gone. After a crash it repeats
 // what followed the last commit; Stamp, Topic and Partition together are the key to tell such a repeat by.
 //
+// Consumers with the same Group share the partitions. Each joins on both clusters, follows one's assignment, and takes
+// a partition only when its last owner has released it or is gone.
+//
 // The caller's duties:
 //
 //   - Return nil from the handler only when the batch's effects are safe.
