@@ -145,3 +145,18 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} is {{ $value | humanize }} records behind in {{ $labels.topic }}."
           runbook: docs/runbook.md#dualkafkaconsumerlag
+
+      - alert: DualkafkaFrequentRebalances
+        expr: increase(dualkafka_consumer_rebalances_total[10m]) > 5
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "The group of {{ $labels.instance }} keeps rebalancing."
+          runbook: docs/runbook.md#dualkafkafrequentrebalances
+
+      - alert: DualkafkaPartitionsLost
+        expr: increase(dualkafka_consumer_lost_partitions_total[15m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} lost partitions without handing them over, so records may have been repeated."
+          runbook: docs/runbook.md#dualkafkapartitionslost

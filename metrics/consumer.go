@@ -30,6 +30,11 @@ func Consumer(status func() merge.Status) prometheus.Collector {
 		emit(float64(s.UnstampedDropped), "unstamped")
 	}, "reason")
 
+	c.gauge("group_members", "Members of the group, or 0 outside one.", func(s S) float64 { return float64(s.Group.Members) })
+	c.counter("rebalances_total", "Rebalances that have ended.", func(s S) uint64 { return s.Group.Rebalances })
+	c.gauge("last_rebalance_pause_seconds", "The pause of the latest rebalance.", func(s S) float64 { return s.Group.LastPause.Seconds() })
+	c.counter("lost_partitions_total", "Partitions taken from the member without a handover.", func(s S) uint64 { return s.Group.Lost })
+
 	perCluster := func(name, help string, holds func(S, merge.ClusterStatus) bool) {
 		c.add(prometheus.GaugeValue, name, help, func(s S, emit emit) {
 			for _, cluster := range s.Clusters {
@@ -39,6 +44,8 @@ func Consumer(status func() merge.Status) prometheus.Collector {
 	}
 	perCluster("cluster_up", "1 if the cluster answers, and refuses neither fetches nor checkpoints.",
 		func(_ S, c merge.ClusterStatus) bool { return c.Reachable && c.Err == nil })
+	perCluster("authority", "1 if the member follows the cluster's assignment.",
+		func(s S, c merge.ClusterStatus) bool { return s.Group.Members > 0 && s.Group.Authority == c.Name })
 
 	perTopic := func(name, help string, value func(*topicSums) int) {
 		c.add(prometheus.GaugeValue, name, help, func(s S, emit emit) {

@@ -117,6 +117,7 @@ tests:
       - { series: 'dualkafka_writer_refused_records_total{instance="bad",cluster="a"}', values: 0x4 1x30 }
       - { series: 'dualkafka_consumer_dropped_records_total{instance="bad",reason="late"}', values: 0x4 1x30 }
       - { series: 'dualkafka_consumer_dropped_records_total{instance="good",reason="unstamped"}', values: 0+9x34 }
+      - { series: 'dualkafka_consumer_lost_partitions_total{instance="bad"}', values: 0x4 3x30 }
     promql_expr_test:
       - { expr: *firing, eval_time: 4m, exp_samples: [] }
       - expr: *firing
@@ -126,6 +127,7 @@ tests:
           - { labels: '{alertname="DualkafkaRecordsDropped",instance="bad"}', value: 1 }
           - { labels: '{alertname="DualkafkaRecordsRefused",instance="bad"}', value: 1 }
           - { labels: '{alertname="DualkafkaLateRecordsDropped",instance="bad"}', value: 1 }
+          - { labels: '{alertname="DualkafkaPartitionsLost",instance="bad"}', value: 1 }
       - { expr: *firing, eval_time: 25m, exp_samples: [] }
 
   - name: a consumer loses one cluster, then both
@@ -179,3 +181,15 @@ tests:
         exp_samples:
           - { labels: '{alertname="DualkafkaConsumerClusterDown",instance="bad"}', value: 1 }
           - { labels: '{alertname="DualkafkaConsumerLag",instance="bad"}', value: 1 }
+
+  - name: a group that keeps rebalancing, and one that was deployed
+    interval: 1m
+    input_series:
+      - { series: 'dualkafka_consumer_rebalances_total{instance="bad"}', values: 0+1x40 }
+      - { series: 'dualkafka_consumer_rebalances_total{instance="good"}', values: 0 10 20x38 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 15m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 25m
+        exp_samples:
+          - { labels: '{alertname="DualkafkaFrequentRebalances",instance="bad"}', value: 1 }
