@@ -3,11 +3,13 @@ package check
 import (
 	"fmt"
 	"strconv"
+
+	"github.com/dualkafka/dualkafka/internal/checkpoint"
 )
 
 const (
 	// companion is the topic of the checkpoints that are too large for a commit. Its partition count is free.
-	companion = "dualkafka.checkpoints"
+	companion = checkpoint.CompanionTopic
 	// companionRecordBytes leaves room for a chunk of 512 KiB, and for what is batched with it.
 	companionRecordBytes = 1_000_000
 )

@@ -175,7 +175,7 @@ func repairBesideTraffic(t *testing.T, a, b string, from merge.From, replace fun
 }
 
 func TestRepairingAReplacedClusterRepeatsNothing(t *testing.T) {
-	for _, from := range []merge.From{merge.Earliest()} {
+	for _, from := range []merge.From{merge.Earliest(), merge.Latest()} {
 		t.Run(from.String(), func(t *testing.T) {
 			p := audittest.NewPair(t, livePartitions, livePartitions)
 			repairBesideTraffic(t, p.A.Addr(), p.B.Addr(), from, func() { rig.Must(t, p.B.Replace()) })
