@@ -129,6 +129,14 @@ func TestAClaimWaitsForTheOtherClusterButNotForGood(t *testing.T) {
 	}
 }
 
+func TestAClaimGivesWayEvenToALesserRival(t *testing.T) {
+	s := newTale(t, "/me")
+	s.see(checkpoint.Version{}, nil, a, b)
+	s.claim()
+	s.see(version(1, "/lesser", false), roster("/me", "/lesser"), b)
+	s.want(ownership.Wait)
+}
+
 func TestAnOwnerGivesWayOnlyToANewerClaimThatIsAlive(t *testing.T) {
 	both := roster("/me", "/them")
 	for name, test := range map[string]struct {
@@ -176,6 +184,7 @@ type racer struct {
 	*ownership.Seat
 	version checkpoint.Version
 	busy    [2]bool
+	serving bool
 }
 
 // Assignments flap at random, so that members keep asking for the partition together.
@@ -231,7 +240,11 @@ func TestAtMostOneServesAndInTheEndOneDoes(t *testing.T) {
 					}
 				}
 				r.Stand(ownership.Standing{Share: share, Access: [2]ownership.Access{ownership.Writable, ownership.Writable}}, now)
-				switch r.Duty(now) {
+				duty := r.Duty(now)
+				if r.serving && duty != ownership.Serve && duty != ownership.Yield {
+					t.Fatalf("seed %d: at %v, %d is ousted before its last commit", seed, now, i)
+				}
+				switch r.serving = duty == ownership.Serve; duty {
 				case ownership.Take:
 					r.version = checkpoint.Version{Claim: r.Claim(checkpoint.Claim{}, now), Counter: 1}
 				case ownership.Yield:
