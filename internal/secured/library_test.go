@@ -16,6 +16,8 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
+	"github.com/dualkafka/dualkafka/internal/checkpoint"
+	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/kafkatest"
 	"github.com/dualkafka/dualkafka/internal/rig"
 )
@@ -128,4 +130,35 @@ func (w world) testTokens(t *testing.T) {
 			f.finish()
 		},
 	}, call)
+}
+
+// testCompanion uses the clients themselves: only a large fleet of writers makes a checkpoint outgrow a commit.
+func (w world) testCompanion(t *testing.T) {
+	const user = "large-group"
+	rig.Must(t, w.A.Grant(user, kafka.ResourceTopic, checkpoint.CompanionTopic, kafka.ACLOperationCreate, kafka.ACLOperationRead, kafka.ACLOperationWrite))
+	logger, _ := w.logger(t)
+	target := client.Target{Log: logger, Config: byToken(w.A, func(context.Context) (kafka.OAuthBearerToken, error) {
+		expires := time.Now().Add(time.Hour)
+		return kafka.OAuthBearerToken{TokenValue: kafkatest.UnsignedToken(user, expires), Principal: user, Expiration: expires}, nil
+	})}
+	var annex checkpoint.Annex
+	rig.Await(t, func() error { // A new topic takes a moment to get its leader.
+		companion, err := client.NewCompanion(target)
+		if err != nil {
+			return err
+		}
+		defer companion.Close()
+		annex.Chunks, err = companion.Write("key", []byte("overflow"))
+		return err
+	})
+	reader, err := client.NewReader(target, "any")
+	rig.Must(t, err)
+	defer reader.Close()
+	rig.Await(t, func() error {
+		got, err := reader.ReadOverflow(annex)
+		if err == nil && string(got) != "overflow" {
+			t.Fatalf("got %q", got)
+		}
+		return err
+	})
 }

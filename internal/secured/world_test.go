@@ -46,7 +46,7 @@ func TestSecuredClusters(t *testing.T) {
 	t.Run("each way in", w.testEachWayIn)
 	together(t, map[string]func(*testing.T){"failures are named": w.testFailuresAreNamed, "tokens": w.testTokens, "Java files": w.testJavaFiles}, call)
 	// A command gives a cluster only seconds to answer, so these get the machine to themselves.
-	together(t, map[string]func(*testing.T){"dualctl": w.testDualctl, "ACLs": w.testACLs}, call)
+	together(t, map[string]func(*testing.T){"dualctl": w.testDualctl, "ACLs": w.testACLs, "companion": w.testCompanion}, call)
 }
 
 // together runs subtests at once, however few cores there are: they spend their time waiting.
@@ -79,19 +79,17 @@ func (w world) topic(t *testing.T, configs map[string]string) string {
 	return name
 }
 
-// secrets matches every password, private key and token of the tests.
-func (w world) secrets() *regexp.Regexp {
-	token, _, _ := strings.Cut(kafkatest.UnsignedToken("", time.Time{}), ".")
-	const ecKeyInPKCS8 = "MIGHAgEA"
-	return regexp.MustCompile(strings.Join([]string{
-		w.A.Security().Password, w.B.Security().Password, wrongPassword, storePassword, clientSecret, token, ecKeyInPKCS8,
-	}, "|"))
-}
-
+// keepsSecrets searches for every password, private key and token of the tests.
 func (w world) keepsSecrets(t *testing.T, text string) {
 	t.Helper()
-	if at := w.secrets().FindStringIndex(text); at != nil {
-		t.Errorf("a secret is shown: %s", text[max(0, at[0]-200):at[1]])
+	tokenHeader, _, _ := strings.Cut(kafkatest.UnsignedToken("", time.Time{}), ".")
+	const ecKeyInPKCS8 = "MIGHAgEA"
+	for _, secret := range []string{
+		w.A.Security().Password, w.B.Security().Password, wrongPassword, storePassword, clientSecret, tokenHeader, ecKeyInPKCS8,
+	} {
+		if at := strings.Index(text, secret); at >= 0 {
+			t.Errorf("a secret is shown: %s", text[max(0, at-200):at+len(secret)])
+		}
 	}
 }
 
