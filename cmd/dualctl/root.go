@@ -28,7 +28,7 @@ func (a *app) rootCommand() *cobra.Command {
 	root := commandGroup("dualctl", "Keep a Kafka stream flowing when a whole cluster fails", `  dualctl demo
   dualctl produce -a kafka-a:9092 -b kafka-b:9092 --dir ./writer -t orders orders.txt
   dualctl consume -a kafka-a:9092 -b kafka-b:9092 -t orders --group billing`,
-		a.demoCommand(), a.sandboxCommand(), a.produceCommand(), a.consumeCommand(), a.versionCommand(), a.completionCommand(),
+		a.demoCommand(), a.sandboxCommand(), a.produceCommand(), a.consumeCommand(), a.benchCommand(), a.versionCommand(), a.completionCommand(),
 	)
 	root.AddCommand(a.clusterCommands()...)
 	root.AddCommand(a.directoryCommands()...)

@@ -81,14 +81,44 @@ func (a *Admin) BrokerConfigs(ctx context.Context, broker int32) (configs map[st
 func (a *Admin) CreateTopic(ctx context.Context, name string, layout TopicLayout) error {
 	spec := kafka.TopicSpecification{Topic: name, NumPartitions: layout.Partitions, ReplicationFactor: layout.Replicas, Config: layout.Configs}
 	return a.producer.call(func() error {
-		results, err := a.producer.admin.CreateTopics(ctx, []kafka.TopicSpecification{spec})
-		for _, result := range results {
-			if result.Error.Code() != kafka.ErrNoError {
-				return result.Error
-			}
-		}
-		return err
+		return firstError(a.producer.admin.CreateTopics(ctx, []kafka.TopicSpecification{spec}))
 	})
+}
+
+// AwaitLeaders waits until each partition of a new topic has a leader that answers for it.
+func (a *Admin) AwaitLeaders(ctx context.Context, name string, partitions int) error {
+	ends := map[kafka.TopicPartition]kafka.OffsetSpec{}
+	for p := range int32(partitions) {
+		ends[kafka.TopicPartition{Topic: &name, Partition: p}] = kafka.LatestOffsetSpec
+	}
+	for ; ; time.Sleep(50 * time.Millisecond) {
+		err := a.producer.call(func() error {
+			result, err := a.producer.admin.ListOffsets(ctx, ends)
+			for _, end := range result.ResultInfos {
+				if end.Error.Code() != kafka.ErrNoError {
+					return end.Error
+				}
+			}
+			return err
+		})
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+	}
+}
+
+// DeleteTopic deletes a topic and its records.
+func (a *Admin) DeleteTopic(ctx context.Context, name string) error {
+	return a.producer.call(func() error { return firstError(a.producer.admin.DeleteTopics(ctx, []string{name})) })
+}
+
+func firstError(results []kafka.TopicResult, err error) error {
+	for _, result := range results {
+		if result.Error.Code() != kafka.ErrNoError {
+			return result.Error
+		}
+	}
+	return err
 }
 
 // Close destroys the client.

@@ -67,13 +67,11 @@ func (c *Companion) createTopic() error {
 	ctx, cancel := context.WithTimeout(c.ctx, companionTimeout)
 	defer cancel()
 	return c.call(func() error {
-		results, err := c.admin.CreateTopics(ctx, []kafka.TopicSpecification{{Topic: checkpoint.CompanionTopic, NumPartitions: 1, Config: companionConfigs}})
-		for _, result := range results {
-			if code := result.Error.Code(); code != kafka.ErrNoError && code != kafka.ErrTopicAlreadyExists {
-				return result.Error
-			}
+		spec := kafka.TopicSpecification{Topic: checkpoint.CompanionTopic, NumPartitions: 1, Config: companionConfigs}
+		if err := firstError(c.admin.CreateTopics(ctx, []kafka.TopicSpecification{spec})); Code(err) != kafka.ErrTopicAlreadyExists {
+			return err
 		}
-		return err
+		return nil
 	})
 }
 

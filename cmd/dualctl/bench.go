@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"math"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/bench"
+	"github.com/dualkafka/dualkafka/internal/bytesize"
+	"github.com/dualkafka/dualkafka/internal/connect"
+	"github.com/dualkafka/dualkafka/internal/sandbox"
+)
+
+// maxBenchSize leaves room under a broker's default limit for a record.
+const maxBenchSize = 900 << 10
+
+func (a *app) benchCommand() *cobra.Command {
+	opts, size := bench.Options{Settings: bench.Defaults}, bytesize.Size(bench.Defaults.Size)
+	cmd := &cobra.Command{
+		Use:   "bench",
+		Short: "Measure throughput and latency beside the plain client",
+		Long: `Run dualkafka and hand-written baselines in turn on the same brokers, and report
+each one's rate, CPU, allocations and memory, and the ratios between them.
+
+It writes as fast as the clusters take records, a few gigabytes in each round, to
+topics named dualkafka-bench-* that it creates and deletes. With no cluster given,
+it uses two embedded ones, and only then can it stall them. A missed target is
+reported, and does not change the exit code.`,
+		Example: `  dualctl bench --rounds 3
+  dualctl bench -a kafka-a:9092 -b kafka-b:9092 --rows write,merge,latency --size 10KiB`,
+		Args: atMost(0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if size < 1 || size > maxBenchSize {
+				return usagef("--size must be from 1 byte to %s", bytesize.Size(maxBenchSize))
+			}
+			opts.Size = int(size)
+			return a.bench(cmd.Context(), opts)
+		},
+	}
+	flags := cmd.Flags()
+	flags.Var(&size, "size", "of each record's value")
+	flags.Var(number{&opts.Records, 1, math.MaxInt32}, "records", "records in each trial (default 200 MB of them, and at most a million)")
+	flags.Var(number{&opts.Lines, 1, math.MaxInt32}, "lines", "lines for produce and consume (the same default)")
+	flags.Var(number{&opts.Partitions, 1, 10_000}, "partitions", "partitions of each topic")
+	flags.Var(number{&opts.Rate, 1, 1_000_000}, "rate", "records offered each second while latency is measured")
+	flags.Var(number{&opts.Rounds, 1, 1000}, "rounds", "how often to run each trial")
+	flags.StringSliceVar(&opts.Rows, "rows", nil, "`names` of the rows to run (default all)")
+	cmd.AddCommand(&cobra.Command{
+		Use: "trial JSON", Short: "One measured process", Hidden: true, Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			pair, err := a.clusters()
+			if err != nil {
+				return err
+			}
+			return bench.Child(cmd.Context(), args[0], pair.A, pair.B, a.stdout)
+		},
+	})
+	return cmd
+}
+
+func (a *app) bench(ctx context.Context, opts bench.Options) error {
+	self, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	if a.settings.Servers == [2]string{} && a.settings.Files == [2]string{} && !slices.ContainsFunc(a.settings.Properties, namesServers) {
+		var embedded [2]*sandbox.Cluster
+		for c := range embedded {
+			if embedded[c], err = sandbox.Start(sandbox.Options{}); err != nil {
+				return err
+			}
+			defer embedded[c].Close()
+			a.settings.Servers[c] = embedded[c].Addr()
+		}
+		opts.Freeze = func(c cluster.Name, frozen bool) error {
+			if frozen {
+				embedded[c].Freeze()
+			} else {
+				embedded[c].Thaw()
+			}
+			return nil
+		}
+	}
+	pair, err := a.clusters()
+	if err != nil {
+		return err
+	} else if pair.B.IsZero() {
+		return usagef("bench needs two clusters, or none for embedded ones")
+	}
+	opts.Clusters, opts.Dir, opts.Logger, opts.Progress = [2]cluster.Config{pair.A, pair.B}, a.dir, a.logger(), a.stderr.Progress
+	opts.Command = func(ctx context.Context, args ...string) *exec.Cmd {
+		cmd := exec.CommandContext(ctx, self, args...)
+		cmd.Env = environmentFor(a.settings)
+		return cmd
+	}
+	report, err := bench.Run(ctx, opts)
+	switch a.stderr.Progress(""); {
+	case errors.Is(err, bench.ErrRow):
+		return usageError{err}
+	case err != nil:
+		return err
+	case a.json:
+		return a.printJSON(report)
+	}
+	return report.Print(a.stdout)
+}
+
+func namesServers(property string) bool {
+	return strings.Contains(property, "bootstrap.servers=") || strings.Contains(property, "metadata.broker.list=")
+}
+
+// environmentFor gives a child the way to the clusters and no other flag. Its arguments would show secrets to all.
+func environmentFor(s connect.Settings) (env []string) {
+	for _, variable := range os.Environ() {
+		if !strings.HasPrefix(variable, "DUALCTL_") {
+			env = append(env, variable)
+		}
+	}
+	return append(env,
+		"DUALCTL_CLUSTER_A="+s.Servers[cluster.A], "DUALCTL_CLUSTER_B="+s.Servers[cluster.B],
+		"DUALCTL_CONFIG_A="+s.Files[cluster.A], "DUALCTL_CONFIG_B="+s.Files[cluster.B],
+		"DUALCTL_PROPERTY="+strings.Join(s.Properties, "\n"), "DUALCTL_TOKEN_COMMAND="+s.TokenCommand,
+	)
+}
