@@ -1,0 +1,102 @@
+package groupadmin
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/ownership"
+)
+
+// rosters has nil for a cluster that does not answer.
+type rosters [2]*ownership.Roster
+
+// nameOf returns a listed name without its separator: the instance id, or else what names the process.
+func nameOf(listed string) string { return strings.TrimSuffix(strings.TrimPrefix(listed, "/"), "/") }
+
+func (r rosters) list(name string) bool {
+	return slices.ContainsFunc(r[:], func(roster *ownership.Roster) bool {
+		if roster == nil {
+			return false
+		}
+		_, listed := roster.Members[name]
+		return listed
+	})
+}
+
+// ours asks both clusters, since a broker goes on showing a static member as the client that it first was.
+func (r rosters) ours(name string) bool {
+	return slices.ContainsFunc(r[:], func(roster *ownership.Roster) bool { return roster != nil && roster.Members[name] })
+}
+
+func (r rosters) populated(c cluster.Name) bool   { return r[c] != nil && len(r[c].Members) > 0 }
+func (r rosters) rebalancing(c cluster.Name) bool { return r.populated(c) && !r[c].Stable }
+
+func (r rosters) hasPlain(c cluster.Name) bool {
+	for name := range r[c].Members {
+		if !r.ours(name) {
+			return true
+		}
+	}
+	return false
+}
+
+func (r rosters) members(s *side) []Member {
+	members := []Member{}
+	for _, m := range s.group.Members {
+		assigned := map[string][]int32{}
+		for _, p := range m.Partitions {
+			assigned[p.Topic] = append(assigned[p.Topic], p.Number)
+		}
+		for _, numbers := range assigned {
+			slices.Sort(numbers)
+		}
+		members = append(members, Member{nameOf(m.Listed()), !r.ours(m.Listed()), m.InstanceID, m.ClientID, m.Host, assigned})
+	}
+	slices.SortFunc(members, func(m, n Member) int { return cmp.Compare(m.Name, n.Name) })
+	return members
+}
+
+// infer tells the authority from the partitions' owners: listed names, or "" where no member is the owner. Each member
+// chooses its authority and tells no one, so all that shows is whose assignment the owners fit.
+func (r rosters) infer(owners map[ownership.Partition]string) (State, *cluster.Name) {
+	candidates := slices.DeleteFunc([]cluster.Name{cluster.A, cluster.B}, func(c cluster.Name) bool { return !r.populated(c) })
+	if len(candidates) == 0 && r[cluster.A] == nil {
+		return Empty, new(cluster.B)
+	} else if len(candidates) == 0 {
+		return Empty, new(cluster.A)
+	}
+	rebalancing := slices.ContainsFunc(candidates, r.rebalancing)
+	if i := slices.IndexFunc(candidates, r.hasPlain); i >= 0 {
+		candidates = candidates[i : i+1] // plain consumers know of no other assignment, so ours follow theirs
+	}
+	for _, c := range candidates {
+		switch fits, takenUp := r.compare(c, owners); {
+		case fits && takenUp && !rebalancing:
+			return Stable, &c
+		case fits:
+			return Rebalancing, &c
+		}
+	}
+	if rebalancing {
+		return Rebalancing, nil
+	}
+	return Disagreeing, nil
+}
+
+// compare reports whether cluster c assigns each owner its partitions, and whether each partition that it assigns to
+// one of ours has an owner.
+func (r rosters) compare(c cluster.Name, owners map[ownership.Partition]string) (fits, takenUp bool) {
+	fits, takenUp = r[c].Stable, true
+	for p, owner := range owners {
+		if holder, held := r[c].Holders[p]; owner == "" {
+			takenUp = takenUp && !r.ours(holder)
+		} else if held {
+			fits = fits && holder == owner
+		} else if other := r[1-c]; other == nil || other.Holders[p] != owner {
+			takenUp = false // between the two rounds of a cooperative rebalance, unless only the other cluster has it
+		}
+	}
+	return fits, takenUp
+}
