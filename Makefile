@@ -21,7 +21,11 @@ COMPOSE ?= $(shell docker compose version >/dev/null 2>&1 && echo docker compose
 KAFKA_FILES = $(shell grep -rlE '^//go:build (.*[ (])?kafka([ )]|$$)' --include='*_test.go' .)
 KAFKA_TESTS = $(shell sed -nE 's/^func (Test[A-Za-z0-9_]*).*/\1/p' $(KAFKA_FILES) </dev/null | paste -sd'|' -)
 
-.PHONY: build install demo demo-compose test test-kafka lint lint-go lint-compose
+# Each example is a module of its own, which keeps its dependencies out of go.mod.
+EXAMPLES := $(dir $(wildcard examples/*/go.mod))
+in-examples = for dir in $(EXAMPLES); do (cd $$dir && $(1)) || exit; done
+
+.PHONY: build install demo demo-compose test test-examples test-kafka tidy lint lint-go lint-examples lint-compose
 
 build:
 	$(GO) build -o bin/dualctl ./cmd/dualctl
@@ -35,21 +39,32 @@ demo:
 demo-compose:
 	$(GO) run ./cmd/dualctl demo --compose
 
-test:
+test: test-examples
 	$(GO) test -race -timeout 20m $(TESTFLAGS) ./...
 	$(GO) test -run IOErrorAtEveryOperation $(TESTFLAGS) ./internal/backlog
+
+test-examples:
+	$(call in-examples,$(GO) test -race $(TESTFLAGS) ./...)
 
 # One package at a time, since each starts its own brokers.
 test-kafka:
 	$(if $(KAFKA_TESTS),,$(error no test carries the build tag kafka))
 	$(GO) test -race -tags kafka -p 1 -count=1 -timeout 25m -run '^($(KAFKA_TESTS))$$' $(TESTFLAGS) $(sort $(dir $(KAFKA_FILES)))
 
-lint: lint-go lint-compose
+# The examples build only while their versions keep up with those of go.mod.
+tidy:
+	$(GO) mod tidy
+	$(call in-examples,$(GO) mod tidy)
+
+lint: lint-go lint-examples lint-compose
 
 lint-go: $(GOLANGCI_LINT)
 	$(GO) build ./...
 	$(GO) vet -tags kafka ./...
 	$(GOLANGCI_LINT) run
+
+lint-examples: $(GOLANGCI_LINT)
+	$(call in-examples,$(GO) vet ./... && $(GOLANGCI_LINT) run)
 
 lint-compose:
 	$(or $(COMPOSE),$(error checking docker-compose.yml needs "docker compose" or docker-compose; make lint-go does without)) -f docker-compose.yml config --quiet
