@@ -34,6 +34,9 @@ func (o Origin) Header(s stamp.Stamp) []byte {
 
 // Of reads the value of a stamp's header. A copy whose field does not parse is still one, with the zero Origin.
 func Of(header []byte) (o Origin, repaired bool) {
+	if bytes.IndexByte(header, '=') < 0 { // nearly all, and much quicker to tell
+		return o, false
+	}
 	place, repaired := field(header, placeField)
 	if !repaired {
 		return o, false

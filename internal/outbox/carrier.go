@@ -49,6 +49,7 @@ func (o *Outbox) Rewind(c int, carrier Carrier) {
 	for _, q := range o.queues {
 		if f := &q.flows[c]; f.carrier == carrier {
 			f.flight++
+			o.clusters[c].inFlight -= f.bytes
 			f.sent, f.bytes, f.proven, f.suspicion.broken = f.cursor, 0, false, false
 			o.offer(q, c)
 		}

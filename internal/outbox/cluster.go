@@ -8,6 +8,7 @@ type cluster struct {
 	lost       bool // it was tried, and did not answer
 	back       Time // when it last became reachable
 	ready      []*queue
+	inFlight   int // the bytes of all its flows
 }
 
 // Identity is what Identify made of a cluster id.

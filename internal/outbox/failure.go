@@ -84,7 +84,7 @@ func (s *suspicion) expire(now Time) {
 
 // Failed records that a delivery failed with err, whose Kafka error code is code.
 func (o *Outbox) Failed(t *Ticket, fault Fault, code int, err error, now Time) {
-	f := land(t)
+	f := o.land(t)
 	if f == nil {
 		return
 	}

@@ -73,8 +73,9 @@ type Outbox struct {
 	topics   map[string]*topic
 	clusters [2]cluster
 
-	memory   int  // cost of the entries in memory, and of receipts not yet delivered
-	starved  bool // an Append was turned away since memory was last freed
+	memory   int    // cost of the entries in memory, and of receipts not yet delivered
+	starved  bool   // an Append was turned away since memory was last freed
+	paced    *queue // the one for which an Append was last turned away, until it has moved
 	closing  bool
 	forsaken bool // Abandon dropped entries that no cluster had
 
@@ -137,12 +138,15 @@ func (o *Outbox) Tick(now Time) {
 		}
 	}
 	o.wake.Commit = o.wake.Commit || o.metaDirty || o.recalling() != nil
-	o.wake.Room = o.wake.Room || o.starved // giving up may have become possible
+	o.wake.Room = o.wake.Room || o.starved || o.paced != nil // giving up may be possible, or the pace gone
+	o.paced = nil
 }
 
 // advanced follows every move of a cursor or of the spilled mark.
 func (o *Outbox) advanced(q *queue, now Time) {
-	o.settle(q)
+	if o.settle(q); q == o.paced {
+		o.paced, o.wake.Room = nil, true
+	}
 	low := q.low()
 	for len(q.refusals) > 0 && q.refusals[0].Pos < low {
 		q.refusals = q.refusals[1:]

@@ -60,35 +60,40 @@ func (o *Outbox) sendable(q *queue, c int) uint64 {
 	}
 }
 
-// window returns the most that the flow may have in flight. Each queue has its own share, so that one that is
-// stuck cannot fill the producer.
-func (o *Outbox) window(f *flow) int {
-	window := min(o.cfg.MaxMemory/8/len(o.queues), maxWindow)
+// share is what each queue can always have in flight to a cluster, so that one that is stuck cannot fill the producer.
+func (o *Outbox) share() int { return min(o.cfg.MaxMemory/8/len(o.queues), maxWindow) }
+
+// window returns the most that the flow to cluster c may have in flight. A busy queue may borrow half of what the
+// others leave unused, or one partition among hundreds would crawl.
+func (o *Outbox) window(f *flow, c int) int {
+	unused := o.cfg.MaxMemory/8 - (o.clusters[c].inFlight - f.bytes)
+	window := max(o.share(), min(unused/2, maxWindow))
 	if limit := f.suspicion.limit; limit > 0 {
 		window = min(window, limit)
 	}
 	return window
 }
 
+// halted reports whether the flow may send nothing now, whatever its window.
+func (o *Outbox) halted(q *queue, c int) bool {
+	f := &q.flows[c]
+	return f.sent >= o.sendable(q, c) || f.suspicion.broken || f.bytes > 0 && (f.alone() || !f.proven) ||
+		f.alone() && len(q.refusals) >= maxRefusals && f.cursor == q.high()
+}
+
 // room returns the bytes that the flow may send now. One entry may always go when nothing is in flight.
 func (o *Outbox) room(q *queue, c int) int {
-	f := &q.flows[c]
-	switch {
-	case f.sent >= o.sendable(q, c) || f.suspicion.broken:
-		return 0
-	case f.alone() && len(q.refusals) >= maxRefusals && f.cursor == q.high():
+	switch f := &q.flows[c]; {
+	case o.halted(q, c):
 		return 0
 	case f.alone() || !f.proven:
-		if f.bytes > 0 {
-			return 0
-		}
 		return 1
 	case f.bytes == 0:
-		return max(o.window(f), 1)
-	case f.sent < q.memLow() && f.bytes > o.window(f)/2:
+		return max(o.window(f, c), 1)
+	case f.sent < q.memLow() && f.bytes > o.window(f, c)/2:
 		return 0 // not worth a read of the disk yet
 	default:
-		return max(o.window(f)-f.bytes, 0)
+		return max(o.window(f, c)-f.bytes, 0)
 	}
 }
 
@@ -130,7 +135,7 @@ func (o *Outbox) NextSends(c int, sends []Send, now Time) []Send {
 // no longer wanted; the entries may then have been deleted, and the error means nothing.
 func (o *Outbox) Loaded(send *Send, entries []Entry, err error, now Time) (wanted bool) {
 	f := &send.queue.flows[send.cluster]
-	if f.flight != send.flight || f.sent != send.From || o.room(send.queue, send.cluster) == 0 {
+	if f.flight != send.flight || f.sent != send.From || o.halted(send.queue, send.cluster) {
 		return false
 	}
 	if err != nil {
@@ -152,6 +157,7 @@ func (o *Outbox) issue(send *Send, entries []Entry) {
 		send.Tickets[i] = Ticket{queue: q, cluster: send.cluster, flight: f.flight, pos: f.sent, cost: e.cost(), at: e.At}
 		f.sent++
 		f.bytes += e.cost()
+		o.clusters[send.cluster].inFlight += e.cost()
 	}
 	if send.Alone {
 		send.Tickets[0].alone = new(entries[0])
@@ -169,18 +175,19 @@ func fit(entries []Entry, bytes int) int {
 }
 
 // land takes a ticket out of flight, and returns its flow unless the ticket is void.
-func land(t *Ticket) *flow {
+func (o *Outbox) land(t *Ticket) *flow {
 	f := &t.queue.flows[t.cluster]
 	if f.flight != t.flight {
 		return nil
 	}
 	f.bytes -= t.cost
+	o.clusters[t.cluster].inFlight -= t.cost
 	return f
 }
 
 // Confirmed records that the cluster has the ticket's entry.
 func (o *Outbox) Confirmed(t *Ticket, now Time) {
-	f := land(t)
+	f := o.land(t)
 	if f == nil {
 		return
 	}

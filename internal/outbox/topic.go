@@ -108,6 +108,7 @@ func (o *Outbox) routeEntries(t *topic, entries []Entry, now Time) {
 	pos := from.low()
 	for _, e := range entries {
 		to := o.route(t, &e, now)
+		e.Stamp = to.stamp()
 		o.move(from, pos, e, to)
 		pos++
 	}

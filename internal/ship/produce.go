@@ -14,7 +14,6 @@ import (
 	"github.com/dualkafka/dualkafka/dualwrite"
 	"github.com/dualkafka/dualkafka/internal/console"
 	"github.com/dualkafka/dualkafka/internal/recordio"
-	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
 const (
@@ -23,10 +22,6 @@ const (
 	admissionGrace = time.Second
 	// longWait is the wait for room that deserves a word.
 	longWait = 2 * time.Second
-	// maxAhead is how many bytes the input may run ahead of the receipts, each record counting at least
-	// recordWeight. A file can be read faster than any cluster takes it, and the difference would go through the disk.
-	maxAhead     = 8 << 20
-	recordWeight = 256
 )
 
 var (
@@ -75,14 +70,12 @@ type producer struct {
 
 	safe, refused, malformed atomic.Uint64
 	// offered is the line that the writer is being offered, or 0.
-	offered  atomic.Int64
-	ahead    atomic.Int64
-	caughtUp wake.Signal
+	offered atomic.Int64
 }
 
 // Produce writes records until the input or the context ends. The report is nil if the writer could not be opened.
 func Produce(ctx context.Context, opts ProduceOptions) (*ProduceReport, error) {
-	p := &producer{ProduceOptions: opts, caughtUp: wake.New()}
+	p := &producer{ProduceOptions: opts}
 	var err error
 	if p.run, err = begin(ctx, opts.Writer, opts.Opened, p.watch()); err != nil {
 		return nil, err
@@ -156,31 +149,13 @@ func (p *producer) offer(ctx context.Context, line int64, msg *kafka.Message) {
 		return
 	}
 	p.offered.Store(line)
-	p.keepPace(ctx)
-	weight := int64(len(msg.Key) + len(msg.Value) + recordWeight)
-	err := p.writer.Produce(ctx, msg, func(r dualwrite.Receipt, err error) {
-		p.settle(line, r, err)
-		p.caughtUp.RingIf(p.ahead.Add(-weight) < maxAhead/2)
-	})
+	err := p.writer.Produce(ctx, msg, func(r dualwrite.Receipt, err error) { p.settle(line, r, err) })
 	p.offered.Store(0)
-	if err == nil {
-		p.ahead.Add(weight)
-	}
 	if errors.Is(err, context.Canceled) {
 		err = errStopped
 	}
 	if err != nil {
 		p.fail(&p.refused, line, err)
-	}
-}
-
-// keepPace waits for receipts, where they keep coming through any outage.
-func (p *producer) keepPace(ctx context.Context) {
-	opts := &p.Writer
-	if opts.Ack != dualwrite.AckFirst || opts.Strategy == dualwrite.Drop || opts.Strategy == dualwrite.Block {
-		return
-	}
-	for p.ahead.Load() >= maxAhead && p.caughtUp.Wait(ctx, watchInterval) {
 	}
 }
 

@@ -1,6 +1,9 @@
 package stamp
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 const idDigits = 12
 
@@ -11,22 +14,30 @@ func parseID(digits []byte) (id ID, ok bool) {
 	if len(digits) != idDigits {
 		return 0, false
 	}
+	var all byte
 	for _, c := range digits {
-		switch {
-		case '0' <= c && c <= '9':
-			id = id<<4 | ID(c-'0')
-		case 'a' <= c && c <= 'f':
-			id = id<<4 | ID(c-'a'+10)
-		default:
-			return 0, false
-		}
+		all |= nibbles[c]
+		id = id<<4 | ID(nibbles[c])
+	}
+	if all > 0xf {
+		return 0, false
 	}
 	return id, true
 }
 
+const hexDigits = "0123456789abcdef"
+
+// nibbles gives each digit's value, and 0xff for any other byte. A branch on random digits would be mispredicted.
+var nibbles = func() (table [256]byte) {
+	for c := range table {
+		table[c] = byte(strings.IndexByte(hexDigits, byte(c)))
+	}
+	return table
+}()
+
 func (id ID) append(b []byte) []byte {
 	for shift := 4 * (idDigits - 1); shift >= 0; shift -= 4 {
-		b = append(b, "0123456789abcdef"[id>>shift&0xf])
+		b = append(b, hexDigits[id>>shift&0xf])
 	}
 	return b
 }

@@ -52,7 +52,12 @@ func Parse(value []byte) (Stamp, error) {
 		return Stamp{}, errVersion
 	}
 	field := func() (f []byte) {
-		f, rest, _ = bytes.Cut(rest, []byte(":"))
+		end := bytes.IndexByte(rest, ':')
+		if end < 0 {
+			f, rest = rest, nil
+		} else {
+			f, rest = rest[:end], rest[end+1:]
+		}
 		return f
 	}
 	var s Stamp
