@@ -1,6 +1,7 @@
 # demo, build, install and test need only Go, make and a C compiler.
-# test-kafka also needs Java 17, Maven and kcat; lint needs Docker Compose, but
-# no Docker engine; demo-compose needs the engine.
+# test-kafka also needs Java 17, Maven and kcat, and bench the first two; lint
+# needs promtool and Docker Compose, but no Docker engine; demo-compose needs
+# the engine.
 
 GO ?= go
 # Further flags for go test, such as TESTFLAGS='-v -count=3'.
@@ -25,7 +26,7 @@ KAFKA_TESTS = $(shell sed -nE 's/^func (Test[A-Za-z0-9_]*).*/\1/p' $(KAFKA_FILES
 EXAMPLES := $(dir $(wildcard examples/*/go.mod))
 in-examples = for dir in $(EXAMPLES); do (cd $$dir && $(1)) || exit; done
 
-.PHONY: build install demo demo-compose test test-examples test-kafka tidy lint lint-go lint-examples lint-compose
+.PHONY: build install demo demo-compose test test-examples test-kafka bench tidy lint lint-go lint-examples lint-compose lint-alerts
 
 build:
 	$(GO) build -o bin/dualctl ./cmd/dualctl
@@ -51,12 +52,24 @@ test-kafka:
 	$(if $(KAFKA_TESTS),,$(error no test carries the build tag kafka))
 	$(GO) test -race -tags kafka -p 1 -count=1 -timeout 25m -run '^($(KAFKA_TESTS))$$' $(TESTFLAGS) $(sort $(dir $(KAFKA_FILES)))
 
+# Each load, on Apache Kafka and then on embedded brokers. For one: make bench SIZES=200 PARTITIONS=6 BROKERS=kafka.
+BROKERS ?= kafka embedded
+SIZES ?= 200 10240
+PARTITIONS ?= 6 200
+ROUNDS ?= 5
+ROWS ?=
+bench-kafka = $(GO) test -tags kafka -run '^$$' -bench OnApacheKafka -benchtime 1x -timeout 2h ./internal/bench -args
+bench-embedded = bin/dualctl bench
+bench: build
+	$(foreach brokers,$(BROKERS),$(foreach size,$(SIZES),$(foreach partitions,$(PARTITIONS),\
+		echo "== $(brokers)" && $(bench-$(brokers)) --size $(size) --partitions $(partitions) --rounds $(ROUNDS) --rows '$(ROWS)' &&))) true
+
 # The examples build only while their versions keep up with those of go.mod.
 tidy:
 	$(GO) mod tidy
 	$(call in-examples,$(GO) mod tidy)
 
-lint: lint-go lint-examples lint-compose
+lint: lint-go lint-examples lint-compose lint-alerts
 
 lint-go: $(GOLANGCI_LINT)
 	$(GO) build ./...
@@ -68,6 +81,10 @@ lint-examples: $(GOLANGCI_LINT)
 
 lint-compose:
 	$(or $(COMPOSE),$(error checking docker-compose.yml needs "docker compose" or docker-compose; make lint-go does without)) -f docker-compose.yml config --quiet
+
+lint-alerts:
+	promtool check rules metrics/alerts.yml
+	promtool test rules metrics/testdata/alerts_test.yml
 
 $(GOLANGCI_LINT):
 	GOBIN=$(@D) $(GO) install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)

@@ -1,0 +1,49 @@
+package bench
+
+import (
+	"context"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/dualkafka/dualkafka/cluster"
+)
+
+func TestRatiosAreTakenWithinEachRound(t *testing.T) {
+	took := func(seconds ...time.Duration) (samples []Sample) {
+		for _, s := range seconds {
+			samples = append(samples, Sample{Records: 1, Took: s * time.Second, P50: s * time.Second})
+		}
+		return samples
+	}
+	r := runner{samples: map[string][]Sample{"ours": took(2, 8, 4), "theirs": took(1, 2, 8)}}
+	results := r.report([]Row{{"", "ours", "theirs", Rate, 0.9}, {"", "ours", "theirs", P50, 2}}).Results
+	if got := results[0]; got.Ratio != (Spread{0.5, 0.25, 2}) || got.Met {
+		t.Errorf("%+v", got)
+	}
+	if got := results[1]; got.Ratio != (Spread{2, 0.5, 4}) || !got.Met {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestEachClusterIsStalledForATwentiethOfTheTimeOnItsOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const periods = 1000
+		ctx, cancel := context.WithTimeout(t.Context(), periods*stallPeriod)
+		defer cancel()
+		var stalls, frozen, overlaps atomic.Int32
+		err := stall(ctx, 1, func(_ cluster.Name, freeze bool) error {
+			if !freeze {
+				frozen.Add(-1)
+			} else if stalls.Add(1); frozen.Add(1) == 2 {
+				overlaps.Add(1)
+			}
+			return nil
+		})
+		// Two independent stalls in one period overlap about one time in ten.
+		if err != nil || stalls.Load() != 2*periods || frozen.Load() != 0 || overlaps.Load() < 70 || overlaps.Load() > 140 {
+			t.Fatalf("%d stalls, %d overlaps, %d left frozen, %v", stalls.Load(), overlaps.Load(), frozen.Load(), err)
+		}
+	})
+}
