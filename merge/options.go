@@ -59,8 +59,8 @@ type Options struct {
 	CommitInterval time.Duration
 
 	// Load returns the Batch.Checkpoint that the application last stored for a partition, or nil if it has none. It
-	// is called whenever the partition is assigned, and what it returns beats the group's checkpoint and From. An
-	// error ends Run. Optional.
+	// is called whenever the partition is assigned, and what it returns beats the group's checkpoint and From. After
+	// nil the group's checkpoint counts, so an empty store needs a new group, or a reset. An error ends Run. Optional.
 	Load func(ctx context.Context, topic string, partition int32) ([]byte, error)
 
 	// Events tell of partitions coming and going.

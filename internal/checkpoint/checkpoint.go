@@ -19,7 +19,9 @@ type Checkpoint struct {
 	// whose cluster could not be reached then.
 	Since int64
 	// Width is how many partitions the topic had then. Those added later are read from their earliest record.
-	Width   int32
+	Width int32
+	// Reset says that Since was set by hand, so that it also beats a plain offset in a lane that is unplaced.
+	Reset   bool
 	Lanes   [2]Lane
 	Streams []Stream
 	// Annex says where one cluster keeps the streams that did not fit in its commit.

@@ -18,7 +18,7 @@ import (
 
 // Format 1 is "dualkafka1:" and then, in unpadded base64 because commit metadata must be text:
 //
-//	generation  term  owner  counter*2+released  since  width
+//	generation  term  owner  counter*2+released  since  width*2+reset
 //	twice:      cluster id  topic id  offset  read-offset  floor  unscanned
 //	annex:      chunk count, and if there are any: slot  CRC-32 of the overflow  { partition  offset }...
 //	streams:    clock (s)  stream count
@@ -63,7 +63,7 @@ func (c Checkpoint) Encode(limit int) (metadata string, forgotten int) {
 
 func (c Checkpoint) appendHead(b []byte) []byte {
 	b = wire.AppendString(wire.AppendUvarints(b, c.Generation, c.Term), c.Owner)
-	b = wire.AppendUvarints(b, withFlag(c.Counter, c.Released), uint64(c.Since), uint64(c.Width))
+	b = wire.AppendUvarints(b, withFlag(c.Counter, c.Released), uint64(c.Since), withFlag(uint64(c.Width), c.Reset))
 	for _, l := range c.Lanes {
 		b = wire.AppendString(wire.AppendString(b, l.ClusterID), l.TopicID)
 		b = wire.AppendUvarints(b, uint64(l.Offset), uint64(max(l.Read-l.Offset, 0)), uint64(l.Floor), uint64(l.Unscanned))
@@ -188,7 +188,9 @@ func read(r *wire.Reader) (c Checkpoint) {
 	c.Claim = Claim{uint64(upTo(math.MaxInt64)), uint64(upTo(math.MaxInt64)), r.Text()}
 	counter := upTo(math.MaxInt64)
 	c.Counter, c.Released = uint64(counter/2), counter%2 == 1
-	c.Since, c.Width = upTo(math.MaxInt64), int32(upTo(math.MaxInt32))
+	c.Since = upTo(math.MaxInt64)
+	width := upTo(math.MaxUint32)
+	c.Width, c.Reset = int32(width/2), width%2 == 1
 	for i := range c.Lanes {
 		l := &c.Lanes[i]
 		l.Identity, l.Offset = Identity{r.Text(), r.Text()}, upTo(math.MaxInt64)

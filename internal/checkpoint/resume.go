@@ -87,7 +87,7 @@ func (r *Resumption) takeOffsets(commits [2]*Commit, now time.Time) {
 		}
 	}
 	for c, oddity := range r.Oddities {
-		if oddity == nil || r.Lanes[c].Placed() {
+		if oddity == nil || r.Lanes[c].Placed() || r.Reset {
 			continue
 		}
 		offset := commits[c].Offset

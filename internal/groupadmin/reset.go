@@ -127,7 +127,7 @@ func (r *Reset) add(p *partition, since int64, targets [2]map[client.Partition]c
 	if p.err != nil {
 		return p.err
 	}
-	cp := checkpoint.Checkpoint{Since: since, Width: p.width}
+	cp := checkpoint.Checkpoint{Since: since, Width: p.width, Reset: true}
 	cp.Generation = checkpoint.NextGeneration(p.resume.Generation, time.Now())
 	for _, s := range r.survey.sides {
 		move := Move{Topic: p.id.Topic, Partition: p.id.Number, Cluster: s.name}

@@ -81,6 +81,16 @@ func TestResetReachesAClusterThatWasDown(t *testing.T) {
 	}
 }
 
+func TestResetBeatsAPlainOffsetOnAClusterThatWasDown(t *testing.T) {
+	s := newStage(t, 1)
+	s.write("x1-4", a)
+	s.commit(a, 2, "")
+	s.clusters[a].Kill()
+	s.reset(merge.Earliest(), topic)
+	rig.Must(t, s.clusters[a].Restart())
+	s.want("x1 x2 x3 x4")
+}
+
 func TestResetBeatsAGenerationFromAFastClock(t *testing.T) {
 	s := newStage(t, 1)
 	s.write("x1-2", a, b)
