@@ -182,7 +182,7 @@ func (c *Consumer) awaitReleases() error {
 			patience := releasePatience
 			if atRisk {
 				// After an outage, a cluster admits its members again only when their old sessions have ended.
-				unsaved, patience = unsaved+1, patience+c.group.session
+				unsaved, patience = unsaved+1, patience+c.group.Session
 			}
 			waiting = waiting || pending && time.Since(began) < patience
 		}

@@ -99,7 +99,7 @@ func (c *Consumer) connect() error {
 }
 
 // Close ends a Run that is under way as its context would, and waits for it; so it must not be called by the
-// handler. It is needed only for a Consumer that is never run.
+// handler, by Load or by an event. It is needed only for a Consumer that is never run.
 func (c *Consumer) Close() {
 	c.fail(errStopped)
 	c.once.Do(c.disconnect)

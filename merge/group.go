@@ -26,11 +26,11 @@ const (
 
 // A group is the consumer's membership on both clusters. Its lock is taken after a partition's.
 type group struct {
-	c                  *Consumer
-	owner, incarnation string
-	session, maxPoll   time.Duration
-	reports            chan Rebalance
-	stuckAt            lanes.Time // 0 unless a handler is
+	c *Consumer
+	ownership.Config
+	incarnation string
+	reports     chan Rebalance
+	stuckAt     lanes.Time // 0 unless a handler is
 
 	mu     sync.Mutex
 	member *ownership.Member
@@ -43,15 +43,15 @@ type moves struct{ gained, given, lost int }
 
 func newGroup(c *Consumer) *group {
 	g := &group{c: c, incarnation: rand.Text()[:10], reports: make(chan Rebalance, reportBacklog)}
-	g.owner = ownership.Owner(c.opts.InstanceID, g.incarnation)
 	clusters := client.Clusters(c.opts.A, c.opts.B)
+	g.Owner, g.Clusters, g.Strict = ownership.Owner(c.opts.InstanceID, g.incarnation), len(clusters), c.opts.Load != nil
 	for i, cfg := range clusters {
 		t := timingOf(cfg, c.opts.InstanceID != "")
-		if g.session = max(g.session, t.session); i == 0 || t.maxPoll < g.maxPoll {
-			g.maxPoll = t.maxPoll
+		if g.Session = max(g.Session, t.session); i == 0 || t.maxPoll < g.MaxPoll {
+			g.MaxPoll = t.maxPoll
 		}
 	}
-	g.member = ownership.NewMember(ownership.Config{Owner: g.owner, Clusters: len(clusters), Session: g.session})
+	g.member = ownership.NewMember(g.Config)
 	return g
 }
 
@@ -151,10 +151,10 @@ func (g *group) review() {
 	partitions, calm, stuck := g.c.known(), true, false
 	for _, p := range partitions {
 		served, stalled := p.review()
-		if stalled > g.maxPoll && !stuck && g.stuckAt == 0 {
+		if stalled > g.MaxPoll && !stuck && g.stuckAt == 0 {
 			p.log().Warn("the handler is stuck past max.poll.interval.ms; leaving the group until it returns", "for", stalled.Round(time.Second))
 		}
-		calm, stuck = calm && served, stuck || stalled > g.maxPoll
+		calm, stuck = calm && served, stuck || stalled > g.MaxPoll
 	}
 	now := g.c.clock.Now()
 	if stuck != (g.stuckAt != 0) {
@@ -166,13 +166,13 @@ func (g *group) review() {
 	}
 	if stuck {
 		for _, p := range partitions {
-			p.abandon(g.maxPoll)
+			p.abandon(g.MaxPoll)
 		}
 	}
 	for _, s := range g.c.sources {
 		// Only a member can commit, so the releases go first.
 		if !stuck && g.c.life.Err() == nil {
-			s.member.SetJoined(true)
+			s.member.SetJoined(!g.shuns(s, now))
 		} else if stuck && (now > g.stuckAt+releasePatience || !slices.ContainsFunc(partitions, s.awaits)) {
 			s.member.SetJoined(false)
 		}
@@ -240,6 +240,12 @@ func (g *group) follows(s *source, id client.Partition) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.member.AuthorityFor(ownership.Partition(id)) == int(s.name)
+}
+
+func (g *group) shuns(s *source, now lanes.Time) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.member.Shuns(int(s.name), now)
 }
 
 func (g *group) elsewhere(id client.Partition) bool {

@@ -3,10 +3,13 @@ package merge_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/internal/rig"
@@ -191,6 +194,75 @@ func TestAFailedEventEndsRun(t *testing.T) {
 	})
 	if err := c.wait(); !errors.Is(err, boom) || strings.Contains(err.Error(), "never") || len(c.words) > 0 {
 		t.Fatalf("%v after %v", err, c.words)
+	}
+	s.want("p1:1")
+}
+
+func TestLatestCoversAPartitionThatAPeerNeverClaimed(t *testing.T) {
+	s := newStage(t, 2)
+	peer, err := kafka.NewConsumer(&kafka.ConfigMap{
+		"bootstrap.servers": s.addrs[0], "group.id": s.options().Group, "enable.auto.commit": false, "log_level": 0,
+		"partition.assignment.strategy": "cooperative-sticky", "heartbeat.interval.ms": 300,
+	})
+	rig.Must(t, err)
+	rig.Must(t, peer.Subscribe(s.topic, nil))
+	pollUntil := func(done func() bool) {
+		rig.Await(t, func() error {
+			if peer.Poll(20); !done() {
+				return errors.New("the group has not settled")
+			}
+			return nil
+		})
+	}
+	pollUntil(func() bool { assigned, _ := peer.Assignment(); return len(assigned) > 0 })
+	c := s.start(func(o *merge.Options) { o.From = merge.Latest() })
+	pollUntil(func() bool { return c.Status().Group.Rebalances > 0 })
+	for partition := range int32(2) {
+		s.appendTo(0, partition, scenario.Records([]string{"x"}))
+	}
+	rig.Must(t, peer.Close())
+	c.await("x x")
+}
+
+func TestAPartitionAddedAfterAnAdoptionIsReadWhole(t *testing.T) {
+	s := newStage(t, 1)
+	latest := func(o *merge.Options) { o.From = merge.Latest() }
+	s.write("a", "w x")
+	s.commit(0, 1, "")
+	s.want("x", latest)
+	rig.AddPartitions(t, s.addrs[0], s.topic, 2)
+	s.appendTo(0, 1, scenario.Records([]string{"y"}))
+	s.want("y", latest)
+}
+
+func TestARevocationThatWaitedBehindAStuckHandlerIsALoss(t *testing.T) {
+	c := newCrew(t, 4)
+	var stick atomic.Bool
+	entered, unstick := make(chan struct{}), make(chan struct{})
+	stuck := c.joinWith(func(ctx context.Context, _ *merge.Batch) error {
+		if stick.Swap(false) {
+			close(entered)
+			<-unstick
+		}
+		return ctx.Err()
+	}, property("max.poll.interval.ms", "6000"))
+	c.flow("ab")
+	stick.Store(true)
+	c.send("ab", 1)
+	<-entered
+	c.mu.Lock()
+	clear(c.holders)
+	c.mu.Unlock()
+	c.awaitShares(c.join())
+	close(unstick)
+	c.await("all lost, and none revoked", func() bool { return stuck.lost == 4 && stuck.revoked == 0 })
+}
+
+func TestAHandlerThatEndsItsGoroutineEndsRun(t *testing.T) {
+	s := newStage(t, 1)
+	s.write("ab", "p1:1")
+	if err := s.run(func(context.Context, *merge.Batch) error { runtime.Goexit(); return nil }).wait(); err == nil || !strings.Contains(err.Error(), "Goexit") {
+		t.Fatal(err)
 	}
 	s.want("p1:1")
 }

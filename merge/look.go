@@ -126,7 +126,7 @@ func (l *looker) read(interests map[client.Partition]interest, sweep, describe b
 			if f := findings[id]; f != nil && commit.Offset >= 0 {
 				f.commit = commit
 				f.checkpoint, _ = checkpoint.Decode(commit.Metadata) // what is wrong with it is told at the visit
-				describe = describe || f.checkpoint.Owner != l.c.group.owner
+				describe = describe || f.checkpoint.Owner != l.c.group.Owner
 			}
 		}
 	}

@@ -83,8 +83,8 @@ func newPartition(c *Consumer, id client.Partition, among int) *partition {
 		c: c, id: id, share: max(bufferBudget/among, leastShare), created: c.clock.Now(),
 		wake: wake.New(), stir: wake.New(), limit: c.opts.MaxBatch,
 	}
-	if p.seat = ownership.NewSeat("", 0); c.group != nil {
-		p.seat, p.limit = ownership.NewSeat(c.group.owner, c.group.session), 1
+	if p.seat = ownership.NewSeat(ownership.Config{}, ownership.Partition(id)); c.group != nil {
+		p.seat, p.limit = ownership.NewSeat(c.group.Config, ownership.Partition(id)), 1
 	}
 	return p
 }

@@ -61,7 +61,7 @@ func (p *partition) start(now lanes.Time) (err error) {
 	atEnd := false
 	if !p.resume.Found {
 		var from outset
-		from, atEnd = p.outset(elder)
+		from, atEnd = p.outset(elder, now)
 		p.resume.Since, p.resume.Width = from.since, from.width
 	}
 	p.started = now
@@ -92,8 +92,8 @@ func (o *outset) earlier(other *outset) *outset {
 }
 
 // outset says where to start without a checkpoint. Latest means when the group began, which other members'
-// checkpoints may tell; only if this one is the first is that the lanes' ends.
-func (p *partition) outset(elder *outset) (_ outset, atEnd bool) {
+// checkpoints may tell. Only for the first partitions of the first member is that the lanes' present ends.
+func (p *partition) outset(elder *outset, now lanes.Time) (_ outset, atEnd bool) {
 	from, width := p.c.opts.From, p.c.width(p.id.Topic)
 	switch {
 	case !from.latest:
@@ -103,7 +103,8 @@ func (p *partition) outset(elder *outset) (_ outset, atEnd bool) {
 	case elder != nil:
 		return *elder, false
 	default:
-		return outset{p.created.Milliseconds(), width}, true
+		first := now-p.created < visitPatience && (p.c.group == nil || p.c.group.status().Rebalances == 0)
+		return outset{p.created.Milliseconds(), width}, first
 	}
 }
 

@@ -40,7 +40,8 @@ type run struct {
 //
 // The handler's context ends five seconds after Run begins to stop, so that work under way is not cut short; and at
 // once if the partition is lost, when returning the context's error does not end Run.
-// Outages never end Run, unless UntilEnd is set.
+// Outages never end Run, unless UntilEnd is set. The handler runs on goroutines of the consumer's, so it must recover
+// its own panics.
 func (c *Consumer) Run(ctx context.Context, handler func(ctx context.Context, batch *Batch) error) error {
 	if handler == nil {
 		return errors.New("the handler is nil")

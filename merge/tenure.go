@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -17,6 +18,7 @@ type tenure struct {
 	standing  ownership.Standing // as the member has it, before lost lanes are counted out
 	duty      ownership.Duty
 	dutySince lanes.Time
+	warnedAt  lanes.Time
 	takenAt   lanes.Time // since when visits are awaited; 0 at rest
 
 	// interrupt ends the handler's context. It is set while the application has the partition.
@@ -49,14 +51,13 @@ func (p *partition) stand(now lanes.Time) {
 }
 
 // step does what needs no call to the application, and returns what does. It runs between batches.
-func (p *partition) step() (_ ownership.Duty, lost bool) {
+// A partition that has been lost is to be yielded too.
+func (p *partition) step() ownership.Duty {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	now := p.c.clock.Now()
 	if p.interrupt != nil && !p.seat.Owns() {
-		p.log().Warn("lost the partition; what followed its last commit will be delivered again")
-		p.c.group.count(func(m *moves) { m.lost++ })
-		return p.duty, true
+		return ownership.Yield
 	}
 	p.stand(now)
 	if err := p.reconcile(p.seat.Duty(now), now); err != nil {
@@ -70,13 +71,30 @@ func (p *partition) step() (_ ownership.Duty, lost bool) {
 			s.lookNow.Ring()
 		}
 	}
-	return p.duty, false
+	if g := p.c.group; p.duty == ownership.Wait && now-max(p.dutySince, p.warnedAt) > 2*g.Session {
+		p.warnedAt = now
+		p.log().Warn("the partition is assigned to this member, but has not been released to it", "owner", p.seat.Newest().Owner)
+	}
+	return p.duty
+}
+
+// lost reports whether the partition was taken from the application, and if so tells of it.
+func (p *partition) lost() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.seat.Owns() {
+		return false
+	}
+	p.log().Warn("lost the partition; what followed its last commit will be delivered again")
+	p.c.group.count(func(m *moves) { m.lost++ })
+	return true
 }
 
 func (p *partition) reconcile(duty ownership.Duty, now lanes.Time) error {
 	if p.seat.Owns() || p.seat.Releasing() {
 		err := p.rejoin(now)
 		if err == nil && p.seat.Outbid() && p.allTakenIn() {
+			p.resume.Claim = p.seat.Newest().Claim
 			p.claim(now)
 		}
 		return err
@@ -111,6 +129,7 @@ func (p *partition) allTakenIn() bool {
 }
 
 func (p *partition) claim(now lanes.Time) {
+	p.resume.Width = cmp.Or(p.resume.Width, p.c.width(p.id.Topic)) // an adopted offset has none
 	p.resume.Version, p.sealed = checkpoint.Version{Claim: p.seat.Claim(p.resume.Claim, now)}, sealed{}
 }
 
@@ -153,7 +172,7 @@ func (p *partition) exit(batch *Batch) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if batch != nil && p.c.group != nil {
-		p.limit = paced(p.limit, batch.size, p.c.clock.Now()-p.enteredAt, p.c.group.maxPoll, p.c.opts.MaxBatch)
+		p.limit = paced(p.limit, batch.size, p.c.clock.Now()-p.enteredAt, p.c.group.MaxPoll, p.c.opts.MaxBatch)
 	}
 	p.enteredAt = 0
 }

@@ -30,7 +30,7 @@ func (s *source) visit(view *view, interests map[client.Partition]interest, find
 	places, err := s.admin.Places(times)
 	elders := map[string]*outset{}
 	for id, f := range findings {
-		if cp := f.checkpoint; cp.Width > 0 && cp.Owner != s.c.group.owner {
+		if cp := f.checkpoint; cp.Width > 0 && cp.Owner != s.c.group.Owner {
 			elders[id.Topic] = elders[id.Topic].earlier(&outset{cp.Since, cp.Width})
 		}
 	}

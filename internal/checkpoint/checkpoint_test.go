@@ -185,3 +185,16 @@ func TestAnOverflowHasALimit(t *testing.T) {
 		t.Fatalf("%d bytes, %d forgotten", len(overflow), forgotten)
 	}
 }
+
+func TestALaneThatStartedOverBeatsItsHigherOffsetFromBefore(t *testing.T) {
+	id := checkpoint.Identity{ClusterID: "A"}
+	before := checkpoint.Lane{Identity: id, Position: checkpoint.Position{Offset: 9, Read: 9}}
+	after := checkpoint.Lane{Identity: id, Position: checkpoint.Position{Offset: 2, Read: 2}, Floor: 9}
+	for _, order := range [][2]checkpoint.Lane{{before, after}, {after, before}} {
+		r := checkpoint.Resumption{Checkpoint: checkpoint.Checkpoint{Lanes: [2]checkpoint.Lane{order[0]}}, Found: true}
+		text, _ := checkpoint.Checkpoint{Lanes: [2]checkpoint.Lane{order[1]}}.Encode(checkpoint.MaxMetadata)
+		if _, err := r.Rejoin(0, checkpoint.Commit{Identity: id, Metadata: text}, time.Now()); err != nil || r.Lanes[0] != after {
+			t.Errorf("%+v, %v", r.Lanes[0], err)
+		}
+	}
+}

@@ -178,7 +178,10 @@ func (c *Checkpoint) combine(theirs Checkpoint) {
 		case theirs.Since > c.Since:
 		case theirs.Since < c.Since, !our.Placed():
 			*our = their
-		case their.Identity == our.Identity:
+		case their.Identity != our.Identity, our.truncatedSince(their):
+		case their.truncatedSince(*our):
+			*our = their
+		default:
 			our.Position = Position{max(our.Offset, their.Offset), max(our.Read, their.Read)}
 			our.Floor, our.Unscanned = max(our.Floor, their.Floor), min(our.Unscanned, their.Unscanned)
 		}
@@ -193,6 +196,9 @@ func (c *Checkpoint) combine(theirs Checkpoint) {
 	}
 	c.Streams = slices.SortedFunc(maps.Values(streams), byID)
 }
+
+// truncatedSince reports whether the lane has started over since the other was written, whose offset is then void.
+func (l Lane) truncatedSince(other Lane) bool { return l.Offset < l.Floor && l.Floor > other.Floor }
 
 func (s Stream) union(t Stream) Stream {
 	if s.Mark < t.Mark {

@@ -139,3 +139,20 @@ func TestStreamsNotMetForAWeekAreForgotten(t *testing.T) {
 		t.Fatalf("%d forgotten", n)
 	}
 }
+
+func TestAnUnfinishedBatchKeepsNoOffsetOfAFormerLog(t *testing.T) {
+	for name, change := range map[string]func(story){
+		"replaced":  func(s story) { s.place(b, checkpoint.Lane{}) },
+		"truncated": func(s story) { s.core.Push(b, nil, 0) },
+	} {
+		s := newStory(t, nil)
+		s.show(b, "p1:1 p1:2")
+		s.want(0, "p1:1 p1:2")
+		s.show(a, "p1:3")
+		s.want(0, "p1:3")
+		change(s)
+		if lanes, _ := s.core.Snapshot(0); lanes[b].Offset != 0 {
+			t.Errorf("%s: %+v", name, lanes[b])
+		}
+	}
+}

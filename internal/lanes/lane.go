@@ -58,6 +58,7 @@ func (p *Partition[P]) Place(c int, at checkpoint.Lane, quietBelow int64) int64 
 	l := &p.lanes[c]
 	l.moveTo(at)
 	l.quietBelow = quietBelow
+	p.forgetPlaces(c)
 	p.steps++
 	return l.next
 }
@@ -70,14 +71,22 @@ func (l *lane[P]) moveTo(at checkpoint.Lane) {
 
 // jump follows a lane that shows another offset than the next. Forwards, what is between may have been lost to
 // retention. Backwards, as after a truncation, the offsets that it had are void.
-func (l *lane[P]) jump(offset int64) {
+func (p *Partition[P]) jump(c int, offset int64) {
+	l := &p.lanes[c]
 	if offset < l.next {
 		l.floor = max(l.floor, l.next, l.adopted)
-		l.unstampedFrom, l.adopted, l.pins = 0, 0, nil
-	} else if offset > l.adopted {
+		l.next, l.unstampedFrom, l.adopted, l.pins = offset, 0, 0, nil
+		p.forgetPlaces(c)
+	} else if l.next = offset; offset > l.adopted {
 		l.floor = max(l.floor, offset)
 	}
-	l.next = offset
+}
+
+// forgetPlaces keeps a batch that is left unfinished from taking lane c back to an offset of its former log.
+func (p *Partition[P]) forgetPlaces(c int) {
+	for i := range p.undo {
+		p.undo[i].before[c] = p.lanes[c].position()
+	}
 }
 
 // finished reports whether the record that a copy was made from is behind the lane.
@@ -93,15 +102,16 @@ func (p *Partition[P]) Push(c int, records []Record[P], end int64) {
 	for i := range records {
 		l.bytes += records[i].cost()
 	}
-	p.reachEnd(l)
+	p.reachEnd(c)
 }
 
 // reachEnd moves a lane that is read to its end past whatever is there but no record, such as transaction markers.
-func (p *Partition[P]) reachEnd(l *lane[P]) {
+func (p *Partition[P]) reachEnd(c int) {
+	l := &p.lanes[c]
 	if !l.atEnd() || l.end == l.next || p.stopped != nil {
 		return
 	}
-	l.jump(l.end)
+	p.jump(c, l.end)
 	p.steps++
 }
 

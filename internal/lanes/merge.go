@@ -29,7 +29,7 @@ func (p *Partition[P]) read(now Time) bool {
 	l := &p.lanes[c]
 	r := l.pop()
 	if r.Offset != l.next {
-		l.jump(r.Offset)
+		p.jump(c, r.Offset)
 	}
 	p.steps++
 	var news bool
@@ -48,7 +48,7 @@ func (p *Partition[P]) read(now Time) bool {
 		return false
 	}
 	l.next++
-	p.reachEnd(l)
+	p.reachEnd(c)
 	// A lane that shows duplicates is behind. Staying with it keeps the two in step.
 	if p.turn = c; news {
 		p.turn = 1 - c

@@ -31,19 +31,22 @@ const (
 	Leaving
 )
 
-// Config is fixed for the life of a Member.
+// Config is fixed for the life of a Member and its Seats.
 type Config struct {
 	Owner string
 	// Clusters is 1 or 2.
-	Clusters int
-	Session  time.Duration
+	Clusters         int
+	Session, MaxPoll time.Duration
+	// Strict makes a partition lost to any newer claim, even one that has ended. The clusters' checkpoints cannot
+	// bring a member up to date if the application keeps its own.
+	Strict bool
 }
 
 // A post is the member's place in one cluster's group.
 type post struct {
 	probed, answers bool
 	counts          map[string]int32 // of each topic's partitions
-	upSince         Time
+	changedAt       Time             // when it began to answer, or ceased to
 
 	joined   bool
 	joinedAt Time
@@ -77,8 +80,8 @@ func NewMember(cfg Config) *Member {
 // Heard says whether cluster c's coordinator answers, and how many partitions it has of each topic.
 func (m *Member) Heard(c int, answers bool, counts map[string]int32, now Time) {
 	p := &m.posts[c]
-	if answers != p.answers {
-		p.upSince, p.roster, p.unsettleAt = now, nil, 0
+	if answers != p.answers || !p.probed {
+		p.changedAt, p.roster, p.unsettleAt = now, nil, 0
 	}
 	p.probed, p.answers, p.counts = true, answers, counts
 }
@@ -160,7 +163,7 @@ func (m *Member) choose(now Time) int {
 		return b // as the others do if a has only just come back
 	case m.authority == a && !onA.settled() && onB.settled() && now > onA.unsettleAt+patience:
 		return b // a answers, but cannot finish a rebalance
-	case m.authority == b && onA.settled() && (m.sameMembers() || now > onA.upSince+patience):
+	case m.authority == b && onA.settled() && (m.sameMembers() || now > onA.changedAt+patience):
 		// No sooner: a cluster that comes back still lists those who left meanwhile, and assigns to them.
 		return a
 	default:
@@ -246,6 +249,13 @@ func (m *Member) Elsewhere(partition Partition) bool {
 	}
 	holder, held := p.roster.Holders[partition]
 	return held && holder != Listed(m.cfg.Owner)
+}
+
+// Shuns reports whether the member should keep out of cluster c's group. Its heartbeats may be getting through where
+// its reads are not, and the cluster would then go on assigning it partitions that it does not serve.
+func (m *Member) Shuns(c int, now Time) bool {
+	p := &m.posts[c]
+	return p.probed && !p.answers && m.posts[1-c].answers && now > p.changedAt+m.cfg.Session
 }
 
 // Members returns the size of the group, as the authority last gave it.

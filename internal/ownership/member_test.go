@@ -17,7 +17,7 @@ type career struct {
 }
 
 func newCareer(t *testing.T) *career {
-	m := &career{ownership.NewMember(ownership.Config{Owner: "/me", Clusters: 2, Session: session}), t, time.Hour}
+	m := &career{ownership.NewMember(config("/me")), t, time.Hour}
 	for c, p := range []ownership.Partition{p0, p1} {
 		m.up(c, roster("/me", "/them"))
 		m.Assigned(c, []ownership.Partition{p}, m.now)
@@ -53,6 +53,9 @@ func TestAFailoverAsksAtOnceAndGivesUpLater(t *testing.T) {
 	m.down(a)
 	m.want(0, b, ownership.Unsure, ownership.Mine)
 	m.want(2*time.Second, b, ownership.Theirs, ownership.Mine)
+	if m.Shuns(a, m.now) || !m.Shuns(a, m.now+session) || m.Shuns(b, m.now+session) {
+		t.Error("it should keep out of a's group once a has been silent for a session")
+	}
 	m.down(b)
 	m.want(time.Minute, b, ownership.Theirs, ownership.Mine)
 }

@@ -85,23 +85,24 @@ type register struct {
 	released  bool
 }
 
-// A Seat is one member's view of who owns one partition. One whose owner is "" is outside any group: it needs no
+// A Seat is one member's view of who owns one partition. One with the zero Config is outside any group: it needs no
 // commits, and serves whenever the partition is its share.
 type Seat struct {
-	owner   string
-	session time.Duration
+	cfg       Config
+	partition Partition
 
 	Standing
 	registers [2]register
 	phase     phase
 	served    bool               // the claim was confirmed
 	since     Time               // when it began to want the partition, or claimed it
+	changedAt Time               // when a commit was last seen to change
 	base      checkpoint.Version // the newest that the claim was made over
 	mine      checkpoint.Claim
 }
 
 // NewSeat returns a Seat that has seen nothing.
-func NewSeat(owner string, session time.Duration) *Seat { return &Seat{owner: owner, session: session} }
+func NewSeat(cfg Config, partition Partition) *Seat { return &Seat{cfg: cfg, partition: partition} }
 
 // Stand tells the Seat how its member stands.
 func (s *Seat) Stand(standing Standing, now Time) {
@@ -121,6 +122,9 @@ func (s *Seat) Saw(c int, sighting Sighting, now Time) bool {
 	r, v := &s.registers[c], sighting.Version
 	if sighting.Began <= r.wroteAt && !v.Beats(r.version) {
 		return false
+	}
+	if v != r.version {
+		s.changedAt = now
 	}
 	r.version, r.seen, r.readAt, r.lag = v, true, sighting.Began, now-sighting.Began
 	if r.before, r.after = r.after, sighting.Roster; v.Claim != s.mine {
@@ -145,7 +149,8 @@ func (s *Seat) beaten(r *register) bool {
 		return v.Claim != s.mine && v.Beats(s.base)
 	case s.phase == serving:
 		// A newer claim that has ended is taken in, and outbid by Claim.
-		return s.outbidBy(v) && !v.Released && !s.named(v) && r.after != nil && r.after.has(v.Owner)
+		alive := !v.Released && r.after != nil && r.after.has(v.Owner)
+		return s.outbidBy(v) && !s.named(v) && (alive || s.cfg.Strict && v.Owner != "")
 	default:
 		return s.outbidBy(v)
 	}
@@ -177,7 +182,7 @@ func (s *Seat) Duty(now Time) Duty {
 	}
 	switch {
 	case s.phase == idle:
-		return s.idleDuty()
+		return s.idleDuty(now)
 	case s.phase == releasing:
 		return Linger
 	case s.Share == Theirs || s.Share == Leaving:
@@ -189,23 +194,24 @@ func (s *Seat) Duty(now Time) Duty {
 	}
 }
 
-func (s *Seat) idleDuty() Duty {
-	best := s.newest()
+func (s *Seat) idleDuty(now Time) Duty {
+	best := s.Newest()
 	// A checkpoint that names this member keeps all others out. It is taken, only to be released.
 	owed := s.Share == Theirs && s.named(best) && !best.Released
 	switch {
-	case s.owner == "" && s.Share == Mine:
+	case s.cfg.Owner == "" && s.Share == Mine:
 		return Take
 	case s.Share != Mine && !owed || !slices.Contains(s.Access[:], Writable):
 		return Rest
-	case !s.readSince(s.since) || !s.free(best):
+	case !s.readSince(s.since) || !s.free(best) && !s.overdue(best, now):
 		return Wait
 	default:
 		return Take
 	}
 }
 
-func (s *Seat) newest() (best checkpoint.Version) {
+// Newest returns the best of the clusters' commits.
+func (s *Seat) Newest() (best checkpoint.Version) {
 	for _, r := range s.registers {
 		if r.version.Beats(best) {
 			best = r.version
@@ -215,7 +221,7 @@ func (s *Seat) newest() (best checkpoint.Version) {
 }
 
 func (s *Seat) named(v checkpoint.Version) bool {
-	return v.Owner != "" && Listed(v.Owner) == Listed(s.owner)
+	return v.Owner != "" && Listed(v.Owner) == Listed(s.cfg.Owner)
 }
 
 // readSince reports whether each cluster that answers has been read since then.
@@ -241,6 +247,17 @@ func (s *Seat) free(v checkpoint.Version) bool {
 	return true
 }
 
+// overdue reports whether an owner has had more time to release the partition than any handler gets. Only its name
+// is then left in the group: a static member that came back with other topics, or as a plain consumer.
+func (s *Seat) overdue(v checkpoint.Version, now Time) bool {
+	for c, r := range s.registers {
+		if s.Access[c] != Out && (r.after == nil || !r.after.Stable || r.after.Holders[s.partition] == Listed(v.Owner)) {
+			return false
+		}
+	}
+	return now-max(s.since, s.changedAt) > s.cfg.MaxPoll+s.cfg.Session
+}
+
 func (s *Seat) confirmed(now Time) bool {
 	var written, lag Time
 	for c, r := range s.registers {
@@ -249,13 +266,13 @@ func (s *Seat) confirmed(now Time) bool {
 		}
 		written, lag = max(written, r.claimedAt), max(lag, r.lag)
 	}
-	return s.owner == "" || written > 0 && s.readSince(written+claimWait+2*lag)
+	return s.cfg.Owner == "" || written > 0 && s.readSince(written+claimWait+2*lag)
 }
 
 // overslept reports whether the process has been stopped for so long that it may have been replaced.
 func (s *Seat) overslept(now Time) bool {
 	last := max(s.registers[0].readAt, s.registers[1].readAt)
-	return s.owner != "" && last > 0 && now-last > s.session
+	return s.cfg.Owner != "" && last > 0 && now-last > s.cfg.Session
 }
 
 func (s *Seat) handedOver() bool {
@@ -263,15 +280,16 @@ func (s *Seat) handedOver() bool {
 	for c, r := range s.registers {
 		lacking = lacking || s.Access[c] != Out && !r.released
 	}
-	return s.owner == "" || s.Safe() && (!lacking || s.Share == Mine)
+	return s.cfg.Owner == "" || s.Safe() && (!lacking || s.Share == Mine)
 }
 
-// Claim makes a claim that beats the one given, and all that were seen. Under Take it begins to get the partition;
-// else it renews the claim, after another's checkpoint was taken in.
+// Claim makes a claim that beats the one given, and all that were seen of its generation: a later one must not be
+// taken on without its contents. Under Take it begins to get the partition; else it renews the claim, after another's
+// checkpoint was taken in.
 func (s *Seat) Claim(over checkpoint.Claim, now Time) checkpoint.Claim {
-	s.base = s.newest()
+	s.base = s.Newest()
 	term := max(s.registers[0].version.Term, s.registers[1].version.Term, s.mine.Term, over.Term) + 1
-	s.mine = checkpoint.Claim{Generation: max(over.Generation, s.base.Generation), Term: term, Owner: s.owner}
+	s.mine = checkpoint.Claim{Generation: over.Generation, Term: term, Owner: s.cfg.Owner}
 	if s.since = now; s.phase == idle {
 		s.phase, s.served = claiming, false
 	}
@@ -282,7 +300,7 @@ func (s *Seat) Claim(over checkpoint.Claim, now Time) checkpoint.Claim {
 }
 
 // Outbid reports whether a cluster has a claim that beats the Seat's.
-func (s *Seat) Outbid() bool { return s.outbidBy(s.newest()) }
+func (s *Seat) Outbid() bool { return s.outbidBy(s.Newest()) }
 
 // Release says that the member will deliver no more. Its checkpoints are to say so from now on.
 func (s *Seat) Release() {

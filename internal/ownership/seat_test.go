@@ -16,6 +16,10 @@ const (
 	ms      = time.Millisecond
 )
 
+func config(owner string) ownership.Config {
+	return ownership.Config{Owner: owner, Clusters: 2, Session: session, MaxPoll: time.Minute, Strict: owner == "/strict"}
+}
+
 func roster(owners ...string) *ownership.Roster {
 	r := &ownership.Roster{Stable: true, Members: map[string]bool{}}
 	for _, owner := range owners {
@@ -37,7 +41,7 @@ type tale struct {
 }
 
 func newTale(t *testing.T, owner string) *tale {
-	s := &tale{Seat: ownership.NewSeat(owner, session), t: t, now: time.Hour}
+	s := &tale{Seat: ownership.NewSeat(config(owner), p0), t: t, now: time.Hour}
 	s.stand(ownership.Mine, ownership.Writable, ownership.Writable)
 	return s
 }
@@ -69,8 +73,8 @@ func (s *tale) claim(clusters ...int) {
 	}
 }
 
-func serving(t *testing.T) *tale {
-	s := newTale(t, "/me")
+func serving(t *testing.T, owner string) *tale {
+	s := newTale(t, owner)
 	s.see(checkpoint.Version{}, nil, a, b)
 	s.claim(a, b)
 	s.see(s.mine, nil, a, b)
@@ -150,15 +154,44 @@ func TestAnOwnerGivesWayOnlyToANewerClaimThatIsAlive(t *testing.T) {
 		"newer, gone":     {version(2, "/them", false), roster("/me"), ownership.Serve},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := serving(t)
+			s := serving(t, "/me")
 			s.see(test.seen, test.roster, b)
 			s.want(test.want)
 		})
 	}
 }
 
+func TestAStrictOwnerGivesWayToANewerClaimThatHasEnded(t *testing.T) {
+	s := serving(t, "/strict")
+	if s.see(version(2, "/them", true), roster("/strict"), b); s.Owns() {
+		t.Fatal("it serves on")
+	}
+}
+
+func TestAClaimDoesNotTakeOnAGenerationUnread(t *testing.T) {
+	s := serving(t, "/me")
+	s.see(checkpoint.Version{Claim: checkpoint.Claim{Generation: 9}}, roster("/me"), b)
+	if claim := s.Claim(s.mine.Claim, s.now); claim.Generation != 0 || !s.Outbid() {
+		t.Fatalf("%+v", claim)
+	}
+}
+
+func TestAnOwnerThatNeverReleasesIsPassedOverUnlessAClusterAssignsToIt(t *testing.T) {
+	s, theirs, r := newTale(t, "/me"), version(1, "x/first", false), roster("/me", "x/second")
+	assigning := roster("/me", "x/second")
+	assigning.Holders = map[ownership.Partition]string{p0: "x/"}
+	s.see(theirs, r, a, b)
+	s.now += time.Minute
+	s.want(ownership.Wait)
+	s.now += 2 * session
+	s.see(theirs, assigning, b)
+	s.want(ownership.Wait)
+	s.see(theirs, r, b)
+	s.want(ownership.Take)
+}
+
 func TestAProcessThatWasStoppedReadsBeforeItDelivers(t *testing.T) {
-	s := serving(t)
+	s := serving(t, "/me")
 	s.now += 2 * session
 	s.want(ownership.Confirm)
 	s.see(s.mine, nil, a)
@@ -166,7 +199,7 @@ func TestAProcessThatWasStoppedReadsBeforeItDelivers(t *testing.T) {
 }
 
 func TestAReleaseIsRetriedUntilEachClusterThatAnswersHasIt(t *testing.T) {
-	s := serving(t)
+	s := serving(t, "/me")
 	s.stand(ownership.Theirs, ownership.Writable, ownership.Writable)
 	s.want(ownership.Yield)
 	s.Release()
@@ -202,7 +235,7 @@ func TestAtMostOneServesAndInTheEndOneDoes(t *testing.T) {
 		}
 		var racers [3]racer
 		for i := range racers {
-			racers[i].Seat = ownership.NewSeat(fmt.Sprint("/", i), session)
+			racers[i].Seat = ownership.NewSeat(config(fmt.Sprint("/", i)), p0)
 		}
 		exchange := func(r *racer, c int) {
 			r.busy[c] = true
