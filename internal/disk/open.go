@@ -31,7 +31,7 @@ type Options struct {
 	// ReadOnly opens an existing store and changes nothing in it.
 	ReadOnly bool
 	// Capacity is about the most that the store will hold. Pebble's logs and tables are sized from it, so that
-	// they stay a small part of a small quota.
+	// they stay a small part of a small quota. Zero is for a store that has no quota, and gets the smallest.
 	Capacity int64
 }
 
@@ -245,6 +245,9 @@ func (s *Store) pebbleOptions(readOnly bool) *pebble.Options {
 	// The usual scheduler starts a goroutine that a failed Open never stops. All it does is to notice changes of the
 	// concurrency limit, which is fixed here.
 	opts.Experimental.CompactionScheduler = pebble.NewConcurrencyLimitSchedulerWithNoPeriodicGrantingForTest()
+	if 0 < s.opts.Capacity && s.opts.Capacity < recyclingCapacity {
+		opts.Cleaner = withoutRecycling(pebble.DeleteCleaner{}.Clean)
+	}
 	for level := range opts.TargetFileSizes {
 		opts.TargetFileSizes[level] = unit / 2
 	}
