@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
@@ -49,6 +50,7 @@ type watcher struct {
 	log    *slog.Logger
 	last   Status
 	bursts map[string]*burst
+	causes [2]client.Causes // those logged since each cluster's state changed
 }
 
 // A burst is a spell in which a count keeps growing. It is logged when it begins, and again with its size.
@@ -104,10 +106,16 @@ func (v *watcher) look(s Status, last bool) {
 }
 
 func (v *watcher) cluster(was, now ClusterStatus, otherID string) {
+	if now.State != was.State {
+		v.causes[now.Name] = client.Causes{}
+	}
+	newCause := v.causes[now.Name].Add(now.Err)
+	changed := now.ID != was.ID || now.State != was.State
+	if !changed && !newCause {
+		return
+	}
 	log := v.log.With("cluster", now.Name)
 	switch {
-	case now.ID == was.ID && now.State == was.State:
-		return
 	case now.ID == was.ID || was.ID == "" || now.State == Down:
 	case now.ID == otherID:
 		log.Warn("the clusters have changed places; each keeps its own backlog", "id", now.ID)
@@ -115,15 +123,15 @@ func (v *watcher) cluster(was, now ClusterStatus, otherID string) {
 		log.Warn("the cluster was replaced; it gets the backlog, but not what the old one had", "id", now.ID, "old_id", was.ID)
 	}
 	switch {
-	case now.State == was.State:
-	case now.Err != nil:
+	case newCause:
 		log.Warn("cluster is "+now.State.String(), "backlog", now.Backlog, "error", now.Err)
+	case now.State == was.State:
 	case was.State == Connecting && now.State == Healthy:
 		log.Debug("cluster is healthy", "id", now.ID)
 	default:
 		log.Info("cluster is "+now.State.String(), "backlog", now.Backlog)
 	}
-	if v.events.Cluster != nil {
+	if changed && v.events.Cluster != nil {
 		v.events.Cluster(now)
 	}
 }

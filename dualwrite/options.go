@@ -42,8 +42,8 @@ type Options struct {
 	// Events are optional callbacks.
 	Events Events
 
-	// Logger gets one line for each change of state, and librdkafka's log at debug level. The default is
-	// slog.Default().
+	// Logger gets one line for each change of state or of its cause, and librdkafka's log at debug level. The
+	// default is slog.Default().
 	Logger *slog.Logger
 }
 
