@@ -13,7 +13,8 @@ type Scanner struct{ Reader }
 
 // NewScanner creates a Scanner. It joins no group, and needs no right to the one named.
 func NewScanner(target Target, group string) (*Scanner, error) {
-	s := &Scanner{}
+	s, overrides := &Scanner{}, outsider(group)
+	overrides["auto.offset.reset"] = "error"
 	return s, s.open(target, kafka.ConfigMap{
 		"fetch.wait.max.ms":      50,
 		"fetch.queue.backoff.ms": 5,
@@ -21,7 +22,7 @@ func NewScanner(target Target, group string) (*Scanner, error) {
 		// This also bounds a fetch. A small record takes several times its size in memory, which it does not count.
 		"queued.max.messages.kbytes": 1 << 10,
 		"queued.min.messages":        10_000,
-	}, kafka.ConfigMap{"group.id": group, "auto.offset.reset": "error"})
+	}, overrides)
 }
 
 // Next waits up to timeout for a *kafka.Message or a kafka.PartitionEOF, and returns nil if neither comes. An error
