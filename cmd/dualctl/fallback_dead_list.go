@@ -59,6 +59,7 @@ func (a *app) withSelection(run func(context.Context, fallback.Selection) error)
 			}
 			s.IDs = append(s.IDs, id)
 		}
+		a.noteTopics()
 		return run(cmd.Context(), s)
 	}
 }

@@ -27,6 +27,7 @@ that a cluster already has. To deliver a backlog, use "fallback replay".`,
 		Args:    atMost(0),
 		PreRunE: a.needDir,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			a.noteTopics()
 			return a.printRecords(func(visit func(fallback.Record) error) error {
 				return fallback.Export(cmd.Context(), a.dir, a.topics, visit)
 			})

@@ -2,6 +2,7 @@ package main
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -42,6 +43,7 @@ func (a *app) listBacklog() error {
 	if err != nil {
 		return err
 	}
+	a.noteTopics()
 	listed := []listedPartition{}
 	for _, p := range partitions {
 		if len(a.topics) > 0 && !slices.Contains(a.topics, p.Topic) {
@@ -83,6 +85,13 @@ func (a *app) inTopics() string {
 		return ""
 	}
 	return " in the topics given"
+}
+
+// noteTopics keeps a part of the directory from being taken for the whole, as a variable set earlier makes easy.
+func (a *app) noteTopics() {
+	if len(a.topics) > 0 {
+		a.stderr.Printf("note: DUALCTL_TOPIC or --topic limits this to %s", strings.Join(a.topics, ", "))
+	}
 }
 
 func age(since time.Time) string { return max(time.Since(since), 0).Round(time.Second).String() }

@@ -87,7 +87,11 @@ func Command(name, dir string) string {
 }
 
 func (e *examiner) disk() {
-	const makeRoom = "Bring the clusters back, free or grow the volume, or restart the writer with a larger quota. Delete nothing in the directory."
+	restart := "restart the writer with a larger quota"
+	if e.Pending > 0 {
+		restart += " once no receipt is pending"
+	}
+	makeRoom := "Bring the clusters back, free or grow the volume, or " + restart + ". Delete nothing in the directory."
 	switch {
 	case e.DiskDamaged:
 		e.add(sentence(e.DiskErr), "Stop the writer, then see what can be rescued.", e.command("fallback salvage"))

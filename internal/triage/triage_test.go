@@ -24,6 +24,7 @@ func TestVerdicts(t *testing.T) {
 		`^false .*turned away 4 records`:                          func(s *status) { s.Dropped = 4 },
 		`^false .*room for only 19B more`:                         func(s *status) { s.DiskRoom = 19 },
 		`^false .*It is full\. Bring`:                             func(s *status) { s.DiskErr = "it is full" },
+		`^false .*It is full\. .*once no receipt is pending`:      func(s *status) { s.DiskErr, s.Pending = "it is full", 5 },
 		`^false .*Stop the writer.*dualctl fallback salvage`:      func(s *status) { s.DiskErr, s.DiskDamaged = "damaged", true },
 		`^false .*Cluster a is refilling[^{]*\]$`:                 func(s *status) { s.Clusters[0].State, s.Pending = "refilling", 5 },
 		`^false .*stalled.*: no leader .*dualctl check.*5 records.*Do not restart`: func(s *status) {
