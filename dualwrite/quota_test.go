@@ -12,9 +12,10 @@ func TestASmallQuotaComesBackAfterADrain(t *testing.T) {
 	p := newPair(t, 1).withStrictTopic()
 	const quota, size, count = 4 << 20, 900 << 10, 3
 	w := p.open(func(o *dualwrite.Options) { o.MaxDisk = quota })
-	if err := w.sendStrict(2000); !errors.Is(err, dualwrite.ErrRefused) {
+	if err := w.sendStrict(2000); err != nil && !errors.Is(err, dualwrite.ErrRefused) { // the disk may answer first
 		t.Fatal(err)
 	}
+	w.await("a dead letter", func(s dualwrite.Status) bool { return s.DeadLetters == 1 })
 	w.write(0, 1)
 	w.awaitNoBacklog()
 	p.killBoth()
