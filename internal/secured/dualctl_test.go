@@ -118,6 +118,14 @@ func (w world) testACLs(t *testing.T) {
 	member.run(0, "consume", "--group", group, "--until-end").Prints(`\Aone\ntwo\n\z`)
 	member.run(0, "consume", "--group", group, "--until-end").Prints(`\A\z`)
 
+	describe := ops{kafka.ACLOperationDescribe}
+	onlooker := as("onlooker", describe, describe)
+	onlooker.run(0, "group", "describe", "--group", group, "--json").Prints(`"cluster":"b","committed":2,"offset":2,"end":2,`).Prints(`"warnings":\[\]`)
+	reset := []string{"group", "reset", "--group", group, "--to", "earliest", "--execute"}
+	onlooker.run(1, reset...).Says(`authorization failed`)
+	member.run(0, reset...)
+	member.run(0, "consume", "--group", group, "--until-end").Prints(`\Aone\ntwo\n\z`)
+
 	writer.run(0, "produce", "--dir", "lopsided", "--config-b=", "--drain-timeout", "1m")
 	repairer := as("repairer", ops{kafka.ACLOperationRead, kafka.ACLOperationWrite, kafka.ACLOperationDescribeConfigs}, nil)
 	repairer.run(0, "repair", "--settle", "0s", "--execute", "--json").Prints(`"copied_to_b":2,`)
