@@ -89,7 +89,7 @@ func newScript(t *testing.T) *script {
 
 func (s *script) open() {
 	var err error
-	s.store, _, err = backlog.Open(s.dir, 8<<20)
+	s.store, _, err = backlog.Open(s.dir, 8<<30) // the default quota, under which old logs stay to be recycled
 	rig.Must(s.t, err)
 	s.sequencer, err = sequencer.Open(s.dir)
 	rig.Must(s.t, err)
