@@ -24,17 +24,16 @@ const (
 	stopFetching = -1
 )
 
-// A fetcher moves one cluster's records to their partitions. Only its own goroutine touches the reader, so a record
+// A fetcher moves one cluster's records to their partitions. Only its own goroutine gives the reader orders, so a record
 // always belongs to the order that was last carried out for its partition.
 type fetcher struct {
 	source  *source
-	reader  *client.Reader
+	reader  renewable[*client.Reader]
 	feeds   map[client.Partition]*feed
 	touched []*feed // in this round
-	closing sync.WaitGroup
 
 	room        wake.Signal
-	stale       atomic.Bool // the reader knows leaders and topic ids of a log that is gone
+	stale       atomic.Bool // the reader is stranded, or knows leaders and topic ids of a log that is gone
 	throttledAt atomic.Int64
 
 	mu     sync.Mutex
@@ -56,7 +55,7 @@ func newFetcher(s *source) (*fetcher, error) {
 		return nil, err
 	}
 	return &fetcher{
-		source: s, reader: reader,
+		source: s, reader: renewable[*client.Reader]{client: reader},
 		feeds: map[client.Partition]*feed{}, room: wake.New(), orders: map[*partition]feed{},
 	}, nil
 }
@@ -77,8 +76,8 @@ func (f *fetcher) run(ctx context.Context) {
 		f.poll()
 		f.deliver(ctx)
 	}
-	f.reader.Close()
-	f.closing.Wait()
+	f.reader.close()
+	f.reader.closing.Wait()
 }
 
 func (f *fetcher) replaceReader() {
@@ -87,8 +86,7 @@ func (f *fetcher) replaceReader() {
 		f.source.c.fail(err)
 		return
 	}
-	f.closing.Go(f.reader.Close)
-	f.reader = reader
+	f.reader.replace(reader)
 	for id, feed := range f.feeds {
 		f.check(reader.Start(id, feed.offset))
 	}
@@ -112,11 +110,11 @@ func (f *fetcher) obey() {
 	f.mu.Unlock()
 	for p, order := range orders {
 		if f.feeds[p.id] != nil {
-			f.check(f.reader.Stop(p.id))
+			f.check(f.reader.get().Stop(p.id))
 			delete(f.feeds, p.id)
 		}
 		if order.offset != stopFetching {
-			f.check(f.reader.Start(p.id, order.offset))
+			f.check(f.reader.get().Start(p.id, order.offset))
 			f.feeds[p.id] = &order
 		}
 	}
@@ -134,7 +132,7 @@ func (f *fetcher) poll() {
 		return last
 	}
 	records, bytes := 0, 0
-	err := f.reader.Poll(pollTimeout, func(m *kafka.Message) bool {
+	err := f.reader.get().Poll(pollTimeout, func(m *kafka.Message) bool {
 		if feed := touch(client.PartitionOf(m.TopicPartition)); feed != nil {
 			r := inspect(m)
 			feed.records, feed.offset, feed.end = append(feed.records, r), r.Offset+1, -1
@@ -161,7 +159,7 @@ func (f *fetcher) deliver(ctx context.Context) {
 	for _, feed := range f.touched {
 		p, end := feed.partition, feed.end
 		if end < 0 {
-			end = f.reader.End(p.id)
+			end = f.reader.get().End(p.id)
 		}
 		if !p.push(f.source.name, feed.number, feed.records, end, feed.end >= 0) {
 			over = append(over, p)

@@ -34,8 +34,8 @@ type source struct {
 	name    cluster.Name
 	log     *slog.Logger
 	target  client.Target
-	admin   *client.Group
-	member  *client.Member // nil without a group
+	admin   renewable[*client.Group]
+	member  renewable[*client.Member] // empty without a group
 	fetcher *fetcher
 
 	resurvey, lookNow, commitNow wake.Signal
@@ -98,19 +98,23 @@ func newSource(c *Consumer, name cluster.Name, cfg cluster.Config) (*source, err
 	s.latest.Store(&view{})
 	s.target = client.Target{Config: cfg, Log: s.log, OnDown: s.resurvey.Ring}
 	var err error
-	if s.admin, err = client.NewGroup(s.target, cmp.Or(c.opts.Group, noGroup)); err != nil {
+	if s.admin.client, err = s.newAdmin(); err != nil {
 		return nil, err
 	}
 	if s.fetcher, err = newFetcher(s); err == nil && c.group != nil {
-		if s.member, err = c.group.newMember(s); err != nil {
-			s.fetcher.reader.Close()
+		if s.member.client, err = c.group.newMember(s); err != nil {
+			s.fetcher.reader.close()
 		}
 	}
 	if err != nil {
-		s.admin.Close()
+		s.admin.close()
 		return nil, err
 	}
 	return s, nil
+}
+
+func (s *source) newAdmin() (*client.Group, error) {
+	return client.NewGroup(s.target, cmp.Or(s.c.opts.Group, noGroup))
 }
 
 func (s *source) newReader() (*client.Reader, error) {
@@ -126,25 +130,33 @@ func (s *source) run(ctx context.Context) {
 	tasks.Go(func() { s.surveyUntil(ctx) })
 	tasks.Go(func() { s.lookUntil(ctx) })
 	tasks.Go(func() { s.fetcher.run(ctx) })
-	if s.member != nil {
+	tasks.Go(func() { s.renewUntil(ctx, "admin", s.adminAiling, s.renewAdmin) })
+	tasks.Go(func() { s.renewUntil(ctx, "reader", s.readerAiling, s.renewReader) })
+	if s.c.group != nil {
+		tasks.Go(func() { s.renewUntil(ctx, "member", s.memberAiling, s.renewMember) })
 		tasks.Go(func() { s.commitUntil(ctx) })
 		tasks.Go(func() {
 			<-ctx.Done()
-			s.member.Close()
+			s.member.close()
 			close(s.left)
 		})
 	}
 	<-ctx.Done()
-	s.admin.Close()
+	s.admin.close()
 	tasks.Wait()
+	s.admin.closing.Wait()
+	s.member.closing.Wait()
 }
 
 func (s *source) surveyUntil(ctx context.Context) {
 	surveyed := sync.OnceFunc(func() { close(s.surveyed) })
 	for {
-		next := s.survey()
+		admin := s.admin.get()
+		next := s.survey(admin)
 		if ctx.Err() != nil {
 			return
+		} else if next.err != nil && admin != s.admin.get() {
+			continue // it was cut short
 		}
 		s.publish(next)
 		surveyed()
@@ -158,13 +170,13 @@ func (s *source) surveyUntil(ctx context.Context) {
 	}
 }
 
-func (s *source) survey() *view {
+func (s *source) survey(admin *client.Group) *view {
 	old, began := s.view(), s.c.clock.Now()
 	next := *old
-	survey, err := s.admin.Survey(s.c.opts.Topics)
+	survey, err := admin.Survey(s.c.opts.Topics)
 	var ids map[string]string
 	if err == nil {
-		ids, err = s.admin.TopicIDs(slices.DeleteFunc(slices.Clone(s.c.opts.Topics), func(name string) bool { return survey.Topics[name].Err != nil }))
+		ids, err = admin.TopicIDs(slices.DeleteFunc(slices.Clone(s.c.opts.Topics), func(name string) bool { return survey.Topics[name].Err != nil }))
 	}
 	if next.err = err; err != nil {
 		if old.err == nil {
@@ -226,7 +238,7 @@ func (s *source) logChanges(old, next *view) {
 
 // note keeps the outcome of some recurring work, and logs when it begins to fail and when it works again.
 func (s *source) note(last *atomic.Pointer[error], what string, err error) {
-	if errors.Is(err, client.ErrClosed) {
+	if errors.Is(err, client.ErrClosed) || errors.Is(err, context.Canceled) {
 		return
 	}
 	was := last.Swap(&err)

@@ -41,6 +41,7 @@ type Member struct {
 	opts       MemberOptions
 	wanted     atomic.Bool
 	subscribed bool
+	abandoned  atomic.Bool
 }
 
 // NewMember creates a Member that has yet to join.
@@ -75,7 +76,16 @@ func NewMember(target Target, opts MemberOptions) (*Member, error) {
 // SetJoined makes the member join, or leave, in a moment. Close leaves too, unless the member is static.
 func (m *Member) SetJoined(joined bool) { m.wanted.Store(joined) }
 
+// Abandon calls OnEvicted, and silences a Member that another is about to replace. Close it next.
+func (m *Member) Abandon() {
+	m.abandoned.Store(true)
+	m.opts.OnEvicted()
+}
+
 func (m *Member) poll() error {
+	if m.abandoned.Load() {
+		return ErrClosed
+	}
 	var err error
 	switch wanted := m.wanted.Load(); {
 	case wanted && !m.subscribed:
@@ -88,7 +98,7 @@ func (m *Member) poll() error {
 		m.opts.OnRefused(err)
 	}
 	event := m.client.Poll(20)
-	if err, ok := event.(kafka.Error); ok && (err.IsFatal() || isRefusal(err.Code())) {
+	if err, ok := event.(kafka.Error); ok && (err.IsFatal() || isRefusal(err.Code())) && !m.abandoned.Load() {
 		m.opts.OnRefused(err)
 	}
 	m.serve(event)
@@ -116,7 +126,7 @@ func Rebalancing(err error) bool {
 func (m *Member) rebalance(c *kafka.Consumer, event kafka.Event) error {
 	cooperative, none := c.GetRebalanceProtocol() == "COOPERATIVE", []kafka.TopicPartition{}
 	if assigned, ok := event.(kafka.AssignedPartitions); ok {
-		if m.subscribed {
+		if m.subscribed && !m.abandoned.Load() {
 			m.opts.OnAssigned(partitionsOf(assigned.Partitions))
 		}
 		if cooperative {
@@ -124,9 +134,11 @@ func (m *Member) rebalance(c *kafka.Consumer, event kafka.Event) error {
 		}
 		return c.Assign(none)
 	}
-	if revoked, ok := event.(kafka.RevokedPartitions); ok && !c.AssignmentLost() && m.subscribed && m.ctx.Err() == nil {
+	switch revoked, ok := event.(kafka.RevokedPartitions); {
+	case m.abandoned.Load():
+	case ok && !c.AssignmentLost() && m.subscribed && m.ctx.Err() == nil:
 		m.opts.OnRevoked(partitionsOf(revoked.Partitions))
-	} else {
+	default:
 		m.opts.OnEvicted()
 	}
 	if cooperative {

@@ -1,0 +1,64 @@
+package merge_test
+
+import (
+	"fmt"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/sandbox"
+)
+
+// listNoBrokers has a cluster answer for a while as Apache Kafka does when all its brokers are fenced.
+func listNoBrokers(c *sandbox.Cluster, topic string, d time.Duration) {
+	var over atomic.Bool
+	defer over.Store(true)
+	fake := c.Fake()
+	fake.ControlKey(kmsg.Metadata.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		response := request.ResponseKind().(*kmsg.MetadataResponse)
+		response.ControllerID = -1
+		response.Topics = []kmsg.MetadataResponseTopic{{Topic: &topic, ErrorCode: kerr.LeaderNotAvailable.Code}}
+		return response, nil, !over.Load()
+	})
+	time.Sleep(d)
+}
+
+func TestAClusterThatListedNoBrokersIsUsedAgain(t *testing.T) {
+	for name, id := range map[string]string{"dynamic": "", "static": "one"} {
+		t.Run(name, func(t *testing.T) {
+			c := newCrew(t, 2)
+			m := c.join(instance(id), property("session.timeout.ms", "6000"), property("topic.metadata.refresh.interval.ms", "200"))
+			c.flow("ab")
+			listNoBrokers(c.embedded[0], c.topic, 3*time.Second)
+			c.flow("ab")
+
+			c.SetDown(1, true)
+			c.flow("a")
+			c.awaitCommitOnA()
+			m.stop()
+			c.want("", instance(id))
+		})
+	}
+}
+
+func (c *crew) awaitCommitOnA() {
+	c.t.Helper()
+	opts := c.options()
+	group, err := client.NewGroup(client.Target{Config: opts.A, Log: opts.Logger}, opts.Group)
+	rig.Must(c.t, err)
+	defer group.Close()
+	id := client.Partition{Topic: c.topic}
+	rig.Await(c.t, func() error {
+		commits, err := group.Committed([]client.Partition{id})
+		if err == nil && commits[id].Offset != int64(c.written) {
+			return fmt.Errorf("a has the offset %d, want %d", commits[id].Offset, c.written)
+		}
+		return err
+	})
+}
