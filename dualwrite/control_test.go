@@ -241,8 +241,7 @@ func TestARetryWaitsForTheDiskAndSurvivesAPowerLoss(t *testing.T) {
 func TestAPurgeGivesBackTheQuota(t *testing.T) {
 	p := newPair(t, 1).withStrictTopic()
 	w := p.open(patient, func(o *dualwrite.Options) { o.MaxDisk = 4 << 20 })
-	p.bury(w, 40, 100<<10)
-	w.await("a full quota", func(s dualwrite.Status) bool { return s.DiskErr != nil && s.DiskRoom == 0 })
+	p.fillWithDeadLetters(w, 40)
 	_, err := fallback.Purge(t.Context(), p.dir, fallback.Selection{})
 	rig.Must(t, err)
 	w.await("room, and no table of any size", func(s dualwrite.Status) bool {

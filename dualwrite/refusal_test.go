@@ -71,18 +71,32 @@ func TestRefusalsInOneTopicCostTheOthersOneProducer(t *testing.T) {
 	}
 }
 
+// fillWithDeadLetters has some records of 100 KiB refused, and more until the quota is named. No count is sure to be
+// enough: while a log and its table both exist, a letter can be turned away for which there is room a moment later.
+func (p *pair) fillWithDeadLetters(w *writer, least int) dualwrite.Status {
+	p.t.Helper()
+	refuse := func() {
+		if err := w.sendStrict(100 << 10); !errors.Is(err, dualwrite.ErrRefused) {
+			p.t.Fatal(err)
+		}
+	}
+	for range least {
+		refuse()
+	}
+	return w.await("the quota named, and each letter on disk", func(s dualwrite.Status) bool {
+		if s.DiskErr == nil || !strings.Contains(s.DiskErr.Error(), "MaxDisk") {
+			refuse()
+			return false
+		}
+		return s.DiskRoom == 0 && int(s.DeadLetters) == len(p.deadStamps())
+	})
+}
+
 func TestDeadLettersKeepToTheQuota(t *testing.T) {
 	p := newPair(t, 1).withStrictTopic()
 	const quota = 2 << 20
 	w := p.open(patient, func(o *dualwrite.Options) { o.MaxDisk = quota })
-	for range 100 {
-		if err := w.sendStrict(100 << 10); !errors.Is(err, dualwrite.ErrRefused) {
-			t.Fatal(err)
-		}
-	}
-	s := w.await("the quota named", func(s dualwrite.Status) bool {
-		return s.DiskErr != nil && strings.Contains(s.DiskErr.Error(), "MaxDisk")
-	})
+	s := p.fillWithDeadLetters(w, 100)
 	w.write(0, 10)
 	w.close()
 	if size := dirSize(p.dir); s.DeadLetters == 0 || size > 2*quota {
