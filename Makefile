@@ -26,7 +26,7 @@ KAFKA_TESTS = $(shell sed -nE 's/^func (Test[A-Za-z0-9_]*).*/\1/p' $(KAFKA_FILES
 EXAMPLES := $(dir $(wildcard examples/*/go.mod))
 in-examples = for dir in $(EXAMPLES); do (cd $$dir && $(1)) || exit; done
 
-.PHONY: build install demo demo-compose test test-examples test-kafka bench tidy lint lint-go lint-examples lint-compose lint-alerts
+.PHONY: build install demo demo-compose test test-examples test-kafka fuzz bench tidy lint lint-go lint-examples lint-compose lint-alerts
 
 build:
 	$(GO) build -o bin/dualctl ./cmd/dualctl
@@ -51,6 +51,11 @@ test-examples:
 test-kafka:
 	$(if $(KAFKA_TESTS),,$(error no test carries the build tag kafka))
 	$(GO) test -race -tags kafka -p 1 -count=1 -timeout 25m -run '^($(KAFKA_TESTS))$$' $(TESTFLAGS) $(sort $(dir $(KAFKA_FILES)))
+
+FUZZTIME ?= 30s
+fuzz:
+	grep -rE '^func Fuzz' --include='*_test.go' . | sed -E 's|(.*)/[^/]*:func ([A-Za-z]*).*|\1 \2|' | \
+		while read -r dir name; do $(GO) test -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) $$dir || exit; done
 
 # Each load, on Apache Kafka and then on embedded brokers. For one: make bench SIZES=200 PARTITIONS=6 BROKERS=kafka.
 BROKERS ?= kafka embedded

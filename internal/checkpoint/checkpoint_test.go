@@ -1,7 +1,10 @@
 package checkpoint_test
 
 import (
+	"encoding/base64"
+	"encoding/binary"
 	"errors"
+	"hash/crc32"
 	"math"
 	"math/rand/v2"
 	"reflect"
@@ -52,14 +55,18 @@ func TestWhatIsNoCheckpointIsNamed(t *testing.T) {
 	}
 }
 
+// The fuzzer would never find a checksum, so each input is given the right one.
 func FuzzDecode(f *testing.F) {
-	f.Add(format1)
-	f.Fuzz(func(t *testing.T, text string) {
-		if c, err := checkpoint.Decode(text); err == nil {
-			again, _ := c.Encode(1 << 30)
-			if _, err := checkpoint.Decode(again); err != nil {
-				t.Fatal(err)
-			}
+	const prefix = "dualkafka1:"
+	body, _ := base64.RawStdEncoding.DecodeString(format1[len(prefix):])
+	f.Add(body[:len(body)-crc32.Size])
+	f.Fuzz(func(t *testing.T, body []byte) {
+		text := prefix + base64.RawStdEncoding.EncodeToString(binary.BigEndian.AppendUint32(body, crc32.ChecksumIEEE(body)))
+		commit := &checkpoint.Commit{Identity: sample.Lanes[0].Identity, Metadata: text, Overflow: body}
+		r, err := checkpoint.Resume([2]*checkpoint.Commit{commit, commit}, time.Now())
+		again, _ := r.Encode(1 << 30)
+		if _, failed := checkpoint.Decode(again); err != nil || failed != nil {
+			t.Fatal(err, failed)
 		}
 	})
 }

@@ -40,6 +40,7 @@ func TestImportsPointOneWay(t *testing.T) {
 		"internal/outbox":     {pebble, binding},
 		"internal/lanes":      {pebble, binding},
 		"internal/checkpoint": {pebble, binding},
+		"internal/ownership":  {pebble, binding},
 		"internal/verdict":    {module},
 	} {
 		out, err := exec.Command("go", "list", "-deps", "-f", "{{if and .DepOnly (not .Standard)}}{{.ImportPath}}{{end}}", module+pkg).Output()
