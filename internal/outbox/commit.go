@@ -70,7 +70,10 @@ func (o *Outbox) SetDiskUsable(usable bool) { o.diskUsable = usable }
 // not be called again before Committed.
 func (o *Outbox) NextCommit(room int, now Time) *Commit {
 	commit := &Commit{Dead: o.dead, Removed: o.removed}
-	room, o.diskFull = min(room, o.commitBytes()), room <= 0
+	for _, letter := range o.dead {
+		room -= letter.Entry.cost()
+	}
+	room, o.deadRoom = min(room, o.commitBytes()), room
 	urgent := len(o.dead) > 0 || o.metaDirty || o.closing || now-o.lastCommit >= progressInterval
 	ends := make([]uint64, len(o.queues))
 	start := o.nextSpill

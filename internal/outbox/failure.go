@@ -151,7 +151,8 @@ func (o *Outbox) refuse(t *Ticket, code int) {
 		o.memory += waiterCost
 	}
 	// An acknowledged entry must be kept whatever the quota says. Any other has its error receipt.
-	if letter.Acknowledged || o.diskUsable && !o.diskFull {
+	if letter.Acknowledged || o.diskUsable && o.deadRoom > 0 {
+		o.deadRoom -= letter.Entry.cost()
 		o.meta.DeadLetters++
 		o.meta.LastDeadLetter++
 		letter.ID = o.meta.LastDeadLetter

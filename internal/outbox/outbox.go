@@ -82,7 +82,7 @@ type Outbox struct {
 	meta       Meta
 	metaDirty  bool
 	diskUsable bool
-	diskFull   bool // the last commit had no room
+	deadRoom   int  // what dead letters may take, until the next commit measures it again
 	nextSpill  int  // the queue that the next commit starts with, so that none is starved
 	lastCommit Time // when progress on stored entries was last written
 
@@ -95,7 +95,7 @@ type Outbox struct {
 
 // New returns an Outbox that continues from what an earlier one committed.
 func New(cfg Config, stored Stored) *Outbox {
-	o := &Outbox{cfg: cfg, topics: map[string]*topic{}, meta: stored.Meta, diskUsable: true}
+	o := &Outbox{cfg: cfg, topics: map[string]*topic{}, meta: stored.Meta, diskUsable: true, deadRoom: 1}
 	// A cluster that is owed entries is not forgotten because it was left out of the configuration.
 	if o.meta.Clusters == 2 && len(stored.Queues) > 0 {
 		o.cfg.Clusters = 2
