@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -104,6 +105,12 @@ func (c *Consumer) Close() {
 	c.fail(errStopped)
 	c.once.Do(c.disconnect)
 	<-c.finished
+}
+
+// Format names the consumer, whatever the verb. Package fmt would otherwise read its fields without their locks, and
+// print the clusters' passwords.
+func (c *Consumer) Format(to fmt.State, _ rune) {
+	_, _ = fmt.Fprintf(to, "merge.Consumer(group %q, topics %q)", c.opts.Group, c.opts.Topics)
 }
 
 // errStopped ends life without an error.

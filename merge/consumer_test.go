@@ -250,3 +250,10 @@ func TestRunLeavesNoGoroutine(t *testing.T) {
 	stop()
 	rig.Await(t, func() error { return goleak.Find(before) })
 }
+
+func TestPrintingAConsumerShowsNoSecret(t *testing.T) {
+	c := newStage(t, 1).start(property("sasl.password", "hunter22"))
+	if text := fmt.Sprintf("%v %+v %#v %s", c.Consumer, c.Consumer, c.Consumer, c.Consumer); strings.Contains(text, "hunter22") || !strings.Contains(text, "orders") {
+		t.Fatal(text)
+	}
+}

@@ -43,6 +43,8 @@ type source struct {
 	left                         chan struct{} // closed once the member is
 	answers, refused             atomic.Bool   // the group's coordinator
 
+	causes client.Causes // those logged of the present outage
+
 	latest    atomic.Pointer[view]
 	lookErr   atomic.Pointer[error]
 	commitErr atomic.Pointer[error]
@@ -220,8 +222,11 @@ func (s *source) publish(next *view) {
 }
 
 func (s *source) logChanges(old, next *view) {
+	if next.err == nil {
+		s.causes = client.Causes{}
+	}
 	switch {
-	case next.err != nil && old.err == nil:
+	case s.causes.Add(next.err):
 		s.log.Warn("cluster is down", "error", next.err)
 	case next.err != nil:
 	case old.ClusterID != "" && old.ClusterID != next.ClusterID:
