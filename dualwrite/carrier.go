@@ -37,6 +37,14 @@ func (c *carrier) build() (*producer, error) {
 	})
 }
 
+// stranded reports whether the producer finds no broker of a cluster that answers surveys.
+func (c *carrier) stranded() bool {
+	c.link.w.mu.Lock()
+	p, answers := c.producer, c.link.err == nil
+	c.link.w.mu.Unlock()
+	return p != nil && answers && p.Stranded()
+}
+
 func (c *carrier) run(ctx context.Context) {
 	for {
 		select {

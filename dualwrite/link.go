@@ -26,7 +26,7 @@ type link struct {
 
 	carriers [2]*carrier // indexed by outbox.Carrier
 	// lone carries suspect records one at a time, and the surveys.
-	lone *producer
+	lone client.Renewable[*producer]
 
 	send     wake.Signal
 	resurvey wake.Signal
@@ -43,12 +43,7 @@ type link struct {
 func newLink(w *Writer, name cluster.Name, cfg cluster.Config) (*link, error) {
 	l := &link{w: w, name: name, send: wake.New(), resurvey: wake.New(), surveyed: make(chan struct{})}
 	l.target = client.Target{Config: cfg, Log: w.opts.Logger.With("cluster", name), OnDown: l.resurvey.Ring}
-	var err error
-	l.lone, err = client.NewProducer(l.target, client.ProducerOptions[outbox.Ticket]{
-		Lone:      true,
-		OnReports: l.report,
-		OnFatal:   func(error) {}, // only idempotence raises fatal errors
-	})
+	err := l.renewLone()
 	if err != nil {
 		return nil, err
 	}
@@ -62,6 +57,14 @@ func newLink(w *Writer, name cluster.Name, cfg cluster.Config) (*link, error) {
 		return nil, err
 	}
 	return l, nil
+}
+
+func (l *link) renewLone() error {
+	return l.lone.Set(client.NewProducer(l.target, client.ProducerOptions[outbox.Ticket]{
+		Lone:      true,
+		OnReports: l.report,
+		OnFatal:   func(error) {}, // only idempotence raises fatal errors
+	}))
 }
 
 // discard closes a link that was never run.
@@ -81,7 +84,9 @@ func (l *link) run(ctx context.Context) {
 	l.tasks.Go(func() { l.surveyUntil(ctx) })
 	for _, c := range l.carriers {
 		l.tasks.Go(func() { c.run(ctx) })
+		l.tasks.Go(func() { l.target.RenewUntil(ctx, "carrier", c.stranded, func() error { c.rebuild.Ring(); return nil }) })
 	}
+	l.tasks.Go(func() { l.target.RenewUntil(ctx, "lone", func() bool { return l.lone.Get().Stranded() }, l.renewLone) })
 	// librdkafka's copies come from the C heap of whichever thread makes them, and each thread's stays at its peak.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -99,7 +104,7 @@ func (l *link) run(ctx context.Context) {
 		})
 		for i := range sends {
 			if send := &sends[i]; send.Alone {
-				l.hand(send, l.lone)
+				l.hand(send, l.lone.Get())
 			} else if p := producers[send.Carrier]; p != nil {
 				l.hand(send, p)
 			}
@@ -113,6 +118,7 @@ func (l *link) run(ctx context.Context) {
 	}
 	l.lone.Close()
 	l.tasks.Wait()
+	l.lone.Wait()
 }
 
 // hand gives a Send to librdkafka, reading its entries from disk first if need be.
@@ -129,7 +135,7 @@ func (l *link) hand(send *outbox.Send, p *producer) {
 		m.Headers = append(m.Headers, kafka.Header{Key: stamp.Header, Value: entry.Stamp.Append(value)})
 		return err
 	})
-	if err != nil && !errors.Is(err, client.ErrClosed) { // a Rewind follows, if anything does
+	if err != nil && (send.Alone || !errors.Is(err, client.ErrClosed)) { // a Rewind follows a closed carrier
 		l.report([]client.Report[outbox.Ticket]{{Ticket: &send.Tickets[queued], Err: err}})
 	}
 }

@@ -268,3 +268,20 @@ func TestCloseLeavesNoGoroutine(t *testing.T) {
 	p.b.Close()
 	rig.Await(t, func() error { return goleak.Find(before) })
 }
+
+func TestAClusterThatListedNoBrokersIsRefilled(t *testing.T) {
+	p := newPair(t, 1)
+	w := p.open(func(o *dualwrite.Options) { o.A.Properties["topic.metadata.refresh.interval.ms"] = 200 })
+	w.write(0, 10)
+	w.awaitNoBacklog()
+	rig.ListNoBrokers(p.a, topic, 3*time.Second)
+	w.write(10, 20)
+	w.awaitState(cluster.A, dualwrite.Healthy)
+	w.awaitNoBacklog()
+	rig.AddPartitions(t, p.a.Addr(), topic, 2)
+	p.b.Kill()
+	m := message(20, 10)
+	m.TopicPartition.Partition = 1 // only a survey can tell that a has it
+	rig.Must(t, w.produce(t.Context(), 20, m))
+	w.await("all in a", func(s dualwrite.Status) bool { return s.Clusters[cluster.A].Confirmed == 21 })
+}

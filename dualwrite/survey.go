@@ -2,6 +2,7 @@ package dualwrite
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -24,11 +25,11 @@ func (l *link) surveyUntil(ctx context.Context) {
 		var topics []string
 		var began outbox.Time
 		l.w.step(func(o *outbox.Outbox, now outbox.Time) { topics, began = o.Topics(), now })
-		survey, err := l.lone.Survey(topics)
+		survey, err := l.lone.Get().Survey(topics)
 		interval := urgentSurveyInterval
 		l.w.step(func(o *outbox.Outbox, now outbox.Time) {
 			switch {
-			case ctx.Err() != nil:
+			case ctx.Err() != nil || errors.Is(err, client.ErrClosed):
 			case err == nil && l.learn(o, survey, now):
 				interval = calmSurveyInterval
 			case err != nil && l.confirmed < began: // else it was one broker's silence, not the cluster's

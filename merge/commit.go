@@ -135,7 +135,7 @@ func (s *source) commit(overflows *overflowWriter) {
 	if len(commits) == 0 {
 		return
 	}
-	done, err := s.member.get().Commit(commits)
+	done, err := s.member.Get().Commit(commits)
 	for _, id := range done {
 		writes[id].partition.committed(s, writes[id])
 	}

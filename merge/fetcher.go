@@ -28,7 +28,7 @@ const (
 // always belongs to the order that was last carried out for its partition.
 type fetcher struct {
 	source  *source
-	reader  renewable[*client.Reader]
+	reader  client.Renewable[*client.Reader]
 	feeds   map[client.Partition]*feed
 	touched []*feed // in this round
 
@@ -50,14 +50,8 @@ type feed struct {
 }
 
 func newFetcher(s *source) (*fetcher, error) {
-	reader, err := s.newReader()
-	if err != nil {
-		return nil, err
-	}
-	return &fetcher{
-		source: s, reader: renewable[*client.Reader]{client: reader},
-		feeds: map[client.Partition]*feed{}, room: wake.New(), orders: map[*partition]feed{},
-	}, nil
+	f := &fetcher{source: s, feeds: map[client.Partition]*feed{}, room: wake.New(), orders: map[*partition]feed{}}
+	return f, f.reader.Set(s.newReader())
 }
 
 // order asks for a partition to be fetched from an offset, in place of any earlier order.
@@ -76,19 +70,17 @@ func (f *fetcher) run(ctx context.Context) {
 		f.poll()
 		f.deliver(ctx)
 	}
-	f.reader.close()
-	f.reader.closing.Wait()
+	f.reader.Close()
+	f.reader.Wait()
 }
 
 func (f *fetcher) replaceReader() {
-	reader, err := f.source.newReader()
-	if err != nil {
+	if err := f.reader.Set(f.source.newReader()); err != nil {
 		f.source.c.fail(err)
 		return
 	}
-	f.reader.replace(reader)
 	for id, feed := range f.feeds {
-		f.check(reader.Start(id, feed.offset))
+		f.check(f.reader.Get().Start(id, feed.offset))
 	}
 }
 
@@ -110,11 +102,11 @@ func (f *fetcher) obey() {
 	f.mu.Unlock()
 	for p, order := range orders {
 		if f.feeds[p.id] != nil {
-			f.check(f.reader.get().Stop(p.id))
+			f.check(f.reader.Get().Stop(p.id))
 			delete(f.feeds, p.id)
 		}
 		if order.offset != stopFetching {
-			f.check(f.reader.get().Start(p.id, order.offset))
+			f.check(f.reader.Get().Start(p.id, order.offset))
 			f.feeds[p.id] = &order
 		}
 	}
@@ -132,7 +124,7 @@ func (f *fetcher) poll() {
 		return last
 	}
 	records, bytes := 0, 0
-	err := f.reader.get().Poll(pollTimeout, func(m *kafka.Message) bool {
+	err := f.reader.Get().Poll(pollTimeout, func(m *kafka.Message) bool {
 		if feed := touch(client.PartitionOf(m.TopicPartition)); feed != nil {
 			r := inspect(m)
 			feed.records, feed.offset, feed.end = append(feed.records, r), r.Offset+1, -1
@@ -159,7 +151,7 @@ func (f *fetcher) deliver(ctx context.Context) {
 	for _, feed := range f.touched {
 		p, end := feed.partition, feed.end
 		if end < 0 {
-			end = f.reader.get().End(p.id)
+			end = f.reader.Get().End(p.id)
 		}
 		if !p.push(f.source.name, feed.number, feed.records, end, feed.end >= 0) {
 			over = append(over, p)

@@ -172,9 +172,9 @@ func (g *group) review() {
 	for _, s := range g.c.sources {
 		// Only a member can commit, so the releases go first.
 		if !stuck && g.c.life.Err() == nil {
-			s.member.get().SetJoined(!g.shuns(s, now))
+			s.member.Get().SetJoined(!g.shuns(s, now))
 		} else if stuck && (now > g.stuckAt+releasePatience || !slices.ContainsFunc(partitions, s.awaits)) {
-			s.member.get().SetJoined(false)
+			s.member.Get().SetJoined(false)
 		}
 	}
 	g.settle(calm && g.c.life.Err() == nil, now)

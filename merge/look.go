@@ -118,7 +118,7 @@ func (l *looker) read(interests map[client.Partition]interest, sweep, describe b
 		return findings, nil, nil
 	}
 	if len(ids) > 0 {
-		commits, err := l.admin.get().Committed(ids)
+		commits, err := l.admin.Get().Committed(ids)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -133,7 +133,7 @@ func (l *looker) read(interests map[client.Partition]interest, sweep, describe b
 	if !describe && len(ids) > 0 {
 		return findings, nil, nil
 	}
-	described, err := l.admin.get().Describe()
+	described, err := l.admin.Get().Describe()
 	if err != nil {
 		return nil, nil, err
 	}

@@ -2,32 +2,12 @@ package merge_test
 
 import (
 	"fmt"
-	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kmsg"
-
 	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/sandbox"
 )
-
-// listNoBrokers has a cluster answer for a while as Apache Kafka does when all its brokers are fenced.
-func listNoBrokers(c *sandbox.Cluster, topic string, d time.Duration) {
-	var over atomic.Bool
-	defer over.Store(true)
-	fake := c.Fake()
-	fake.ControlKey(kmsg.Metadata.Int16(), func(request kmsg.Request) (kmsg.Response, error, bool) {
-		fake.KeepControl()
-		response := request.ResponseKind().(*kmsg.MetadataResponse)
-		response.ControllerID = -1
-		response.Topics = []kmsg.MetadataResponseTopic{{Topic: &topic, ErrorCode: kerr.LeaderNotAvailable.Code}}
-		return response, nil, !over.Load()
-	})
-	time.Sleep(d)
-}
 
 func TestAClusterThatListedNoBrokersIsUsedAgain(t *testing.T) {
 	for name, id := range map[string]string{"dynamic": "", "static": "one"} {
@@ -35,7 +15,7 @@ func TestAClusterThatListedNoBrokersIsUsedAgain(t *testing.T) {
 			c := newCrew(t, 2)
 			m := c.join(instance(id), property("session.timeout.ms", "6000"), property("topic.metadata.refresh.interval.ms", "200"))
 			c.flow("ab")
-			listNoBrokers(c.embedded[0], c.topic, 3*time.Second)
+			rig.ListNoBrokers(c.embedded[0], c.topic, 3*time.Second)
 			c.flow("ab")
 
 			c.SetDown(1, true)

@@ -34,8 +34,8 @@ type source struct {
 	name    cluster.Name
 	log     *slog.Logger
 	target  client.Target
-	admin   renewable[*client.Group]
-	member  renewable[*client.Member] // empty without a group
+	admin   client.Renewable[*client.Group]
+	member  client.Renewable[*client.Member] // empty without a group
 	fetcher *fetcher
 
 	resurvey, lookNow, commitNow wake.Signal
@@ -100,16 +100,15 @@ func newSource(c *Consumer, name cluster.Name, cfg cluster.Config) (*source, err
 	s.latest.Store(&view{})
 	s.target = client.Target{Config: cfg, Log: s.log, OnDown: s.resurvey.Ring}
 	var err error
-	if s.admin.client, err = s.newAdmin(); err != nil {
-		return nil, err
+	if s.fetcher, err = newFetcher(s); err == nil {
+		err = s.renewAdmin()
 	}
-	if s.fetcher, err = newFetcher(s); err == nil && c.group != nil {
-		if s.member.client, err = c.group.newMember(s); err != nil {
-			s.fetcher.reader.close()
-		}
+	if err == nil && c.group != nil {
+		err = s.member.Set(c.group.newMember(s))
 	}
 	if err != nil {
-		s.admin.close()
+		s.fetcher.reader.Close()
+		s.admin.Close()
 		return nil, err
 	}
 	return s, nil
@@ -132,32 +131,32 @@ func (s *source) run(ctx context.Context) {
 	tasks.Go(func() { s.surveyUntil(ctx) })
 	tasks.Go(func() { s.lookUntil(ctx) })
 	tasks.Go(func() { s.fetcher.run(ctx) })
-	tasks.Go(func() { s.renewUntil(ctx, "admin", s.adminAiling, s.renewAdmin) })
-	tasks.Go(func() { s.renewUntil(ctx, "reader", s.readerAiling, s.renewReader) })
+	tasks.Go(func() { s.target.RenewUntil(ctx, "admin", s.adminAiling, s.renewAdmin) })
+	tasks.Go(func() { s.target.RenewUntil(ctx, "reader", s.readerAiling, s.renewReader) })
 	if s.c.group != nil {
-		tasks.Go(func() { s.renewUntil(ctx, "member", s.memberAiling, s.renewMember) })
+		tasks.Go(func() { s.target.RenewUntil(ctx, "member", s.memberAiling, s.renewMember) })
 		tasks.Go(func() { s.commitUntil(ctx) })
 		tasks.Go(func() {
 			<-ctx.Done()
-			s.member.close()
+			s.member.Close()
 			close(s.left)
 		})
 	}
 	<-ctx.Done()
-	s.admin.close()
+	s.admin.Close()
 	tasks.Wait()
-	s.admin.closing.Wait()
-	s.member.closing.Wait()
+	s.admin.Wait()
+	s.member.Wait()
 }
 
 func (s *source) surveyUntil(ctx context.Context) {
 	surveyed := sync.OnceFunc(func() { close(s.surveyed) })
 	for {
-		admin := s.admin.get()
+		admin := s.admin.Get()
 		next := s.survey(admin)
 		if ctx.Err() != nil {
 			return
-		} else if next.err != nil && admin != s.admin.get() {
+		} else if next.err != nil && admin != s.admin.Get() {
 			continue // it was cut short
 		}
 		s.publish(next)

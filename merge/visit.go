@@ -27,7 +27,7 @@ func (s *source) visit(view *view, interests map[client.Partition]interest, find
 	if len(times) == 0 {
 		return nil
 	}
-	places, err := s.admin.get().Places(times)
+	places, err := s.admin.Get().Places(times)
 	elders := map[string]*outset{}
 	for id, f := range findings {
 		if cp := f.checkpoint; cp.Width > 0 && cp.Owner != s.c.group.Owner {

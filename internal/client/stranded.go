@@ -1,14 +1,95 @@
 package client
 
-import "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+import (
+	"context"
+	"sync"
+	"time"
 
-// Stranded reports whether the handle found no broker to ask about a topic. One that is merely slow is not stranded.
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+)
+
+const (
+	checkupInterval = time.Second
+	// A client is replaced when it has failed so many checkups in a row. The limit doubles, up to the most, for as
+	// long as that does not help.
+	leastFailedCheckups = 4
+	mostFailedCheckups  = 16
+)
+
+// Stranded reports whether the handle found no broker to ask. One that is merely slow is not stranded.
 //
 // It can be so for good while its cluster is well. A cluster whose brokers are all fenced, as after a freeze, lists
-// none in its metadata; librdkafka then drops those that it knows, and does not always turn to bootstrap.servers again.
-func (h *handle) Stranded(topic string) bool {
+// none in its metadata; librdkafka then drops those that it knows, and does not always turn to bootstrap.servers
+// again, or keeps the dropped one as a coordinator.
+func (h *handle) Stranded() bool {
 	return Code(h.call(func() error {
-		_, err := h.admin.GetMetadata(&topic, false, int(quickTimeout.Milliseconds()))
+		_, err := h.admin.GetMetadata(nil, false, int(quickTimeout.Milliseconds()))
 		return err
 	})) == kafka.ErrTransport
 }
+
+// RenewUntil has a client replaced whenever it has been ailing for a while.
+func (t Target) RenewUntil(ctx context.Context, name string, ailing func() bool, renew func() error) {
+	for failed, limit := 0, leastFailedCheckups; ; {
+		select {
+		case <-time.After(checkupInterval):
+		case <-ctx.Done():
+			return
+		}
+		if !ailing() {
+			failed, limit = 0, leastFailedCheckups
+		} else if failed++; failed == limit {
+			failed, limit = 0, min(2*limit, mostFailedCheckups)
+			t.Log.Debug("replacing a client that does not recover", "client", name, "error", renew())
+		}
+	}
+}
+
+// A Renewable holds a client that may be replaced while others use it. Their calls on the old one fail.
+type Renewable[C interface{ Close() }] struct {
+	mu          sync.Mutex
+	client      C
+	set, closed bool
+	closing     sync.WaitGroup
+}
+
+// Get returns the present client.
+func (r *Renewable[C]) Get() C {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.client
+}
+
+// Set takes the result of creating a client. Any earlier one is closed in the background.
+func (r *Renewable[C]) Set(next C, err error) error {
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	closed := r.closed
+	if !closed {
+		if r.set {
+			r.closing.Go(r.client.Close)
+		}
+		r.client, r.set = next, true
+	}
+	r.mu.Unlock()
+	if closed {
+		next.Close()
+	}
+	return nil
+}
+
+// Close closes the present client, if there is one.
+func (r *Renewable[C]) Close() {
+	r.mu.Lock()
+	set := r.set
+	r.closed = true
+	r.mu.Unlock()
+	if set {
+		r.Get().Close()
+	}
+}
+
+// Wait waits, after Close, for the clients that were replaced.
+func (r *Renewable[C]) Wait() { r.closing.Wait() }
