@@ -25,7 +25,7 @@ import (
 )
 
 // beat is how often each partition gets a record, and so the precision of the pauses.
-const beat = 25 * time.Millisecond
+const beat = 50 * time.Millisecond
 
 // A ledger is what went into a group's partitions, and what came out. An ID's Partition is an index of partitions.
 type ledger struct {

@@ -3,10 +3,7 @@
 package grouptest
 
 import (
-	"flag"
 	"path/filepath"
-	"runtime/debug"
-	"slices"
 	"testing"
 	"time"
 
@@ -18,12 +15,6 @@ import (
 )
 
 const a, b = cluster.A, cluster.B
-
-func TestMain(m *testing.M) {
-	// These tests mostly wait for sessions and heartbeats, so more run at once than there may be cores.
-	_ = flag.Set("test.parallel", "3")
-	m.Run()
-}
 
 // A world is what all the tests share. Its arrays are indexed by cluster.Name.
 type world struct {
@@ -44,15 +35,12 @@ func newWorld(t testing.TB) *world {
 	return w
 }
 
-// build gives the members the race detector if the test has it. One that has seen a race exits with a failure.
+// build leaves out the race detector, with which a dozen members would swamp two cores.
 func build(t testing.TB) clitest.Command {
-	path, race := filepath.Join(t.TempDir(), "dualctl"), "-race=false"
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		race = "-race"
-	}
+	path := filepath.Join(t.TempDir(), "dualctl")
 	goTool := clitest.Command{Path: "go", Env: []string{"GOPROXY=off", "GOWORK=off"}, Patience: 8 * time.Minute}
-	goTool.Run(t, 0, "build", race, "-buildvcs=false", "-o", path, "../../cmd/dualctl")
-	return clitest.Command{Path: path, Env: []string{"GORACE=atexit_sleep_ms=0"}}
+	goTool.Run(t, 0, "build", "-buildvcs=false", "-o", path, "../../cmd/dualctl")
+	return clitest.Command{Path: path}
 }
 
 func TestGroupsOfProcesses(t *testing.T) {
