@@ -122,7 +122,11 @@ func TestUntilEndWithNothingToRead(t *testing.T) {
 func TestADeniedGroupIsAnError(t *testing.T) {
 	s := newStage(t, 1)
 	s.embedded[0].Fake().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.FindCoordinator}, Err: kerr.GroupAuthorizationFailed, Count: -1})
-	if err := s.start().wait(); err == nil || !strings.Contains(err.Error(), "Group authorization failed") {
+	c, err := merge.Open(s.options()) // the refusal may come before Open has returned
+	if err == nil {
+		err = c.Run(rig.Context(t), func(context.Context, *merge.Batch) error { return nil })
+	}
+	if !errors.Is(err, merge.ErrGroupRefused) || !strings.Contains(err.Error(), "Group authorization failed") {
 		t.Fatal(err)
 	}
 }
