@@ -168,10 +168,12 @@ func (r *runner) run(ctx context.Context, c course, round int) (err error) {
 	topic := "dualkafka-bench-" + strings.ToLower(rand.Text()[:8])
 	dir := filepath.Join(r.Dir, topic)
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	// A deleted topic's files would else be flushed to disk during the next trials.
+	layout := client.TopicLayout{Partitions: r.Partitions, Configs: map[string]string{"file.delete.delay.ms": "0"}}
 	for name, admin := range r.admins {
 		creating, cancel := context.WithTimeout(ctx, adminPatience)
 		defer cancel()
-		if err := admin.CreateTopic(creating, topic, client.TopicLayout{Partitions: r.Partitions}); err != nil {
+		if err := admin.CreateTopic(creating, topic, layout); err != nil {
 			return fmt.Errorf("cluster %s: creating the topic %s: %w", cluster.Name(name), topic, err)
 		}
 		defer func() {

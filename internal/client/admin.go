@@ -93,7 +93,13 @@ func (a *Admin) AwaitLeaders(ctx context.Context, name string, partitions int) e
 	}
 	for ; ; time.Sleep(50 * time.Millisecond) {
 		err := a.producer.call(func() error {
-			result, err := a.producer.admin.ListOffsets(ctx, ends)
+			// Asked too soon, librdkafka takes the topic for missing and waits out the request.
+			attempt, cancel := context.WithTimeout(ctx, quickTimeout)
+			defer cancel()
+			if _, err := a.producer.admin.GetMetadata(nil, true, int(quickTimeout.Milliseconds())); err != nil {
+				return err
+			}
+			result, err := a.producer.admin.ListOffsets(attempt, ends)
 			for _, end := range result.ResultInfos {
 				if end.Error.Code() != kafka.ErrNoError {
 					return end.Error
