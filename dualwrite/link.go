@@ -1,9 +1,11 @@
 package dualwrite
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"runtime"
+	"strconv"
 	"sync"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -126,18 +128,32 @@ func (l *link) hand(send *outbox.Send, p *producer) {
 	if send.Entries == nil && !l.load(send) {
 		return
 	}
-	value := make([]byte, 0, stamp.MaxLen)
+	var header stampText
 	queued, err := p.Send(len(send.Entries), func(i int, m *kafka.Message) error {
 		entry := &send.Entries[i]
 		m.TopicPartition = kafka.TopicPartition{Topic: &send.Queue.Topic, Partition: send.Queue.Partition}
 		m.Opaque = &send.Tickets[i]
 		err := record.Unpack(entry.Data, m)
-		m.Headers = append(m.Headers, kafka.Header{Key: stamp.Header, Value: entry.Stamp.Append(value)})
+		m.Headers = append(m.Headers, kafka.Header{Key: stamp.Header, Value: header.of(entry.Stamp)})
 		return err
 	})
 	if err != nil && (send.Alone || !errors.Is(err, client.ErrClosed)) { // a Rewind follows a closed carrier
 		l.report([]client.Report[outbox.Ticket]{{Ticket: &send.Tickets[queued], Err: err}})
 	}
+}
+
+// A stampText formats stamps into one buffer. Those of a Send seldom differ in more than their seq.
+type stampText struct {
+	stream stamp.Stamp // with no Seq
+	prefix []byte
+}
+
+func (t *stampText) of(s stamp.Stamp) []byte {
+	if stream := (stamp.Stamp{Producer: s.Producer, Epoch: s.Epoch, Run: s.Run}); stream != t.stream {
+		text := s.Append(make([]byte, 0, stamp.MaxLen))
+		t.stream, t.prefix = stream, text[:bytes.LastIndexByte(text, ':')+1]
+	}
+	return strconv.AppendUint(t.prefix, s.Seq, 10)
 }
 
 func (l *link) load(send *outbox.Send) (ok bool) {

@@ -2,6 +2,7 @@ package merge
 
 import (
 	"context"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -69,6 +70,7 @@ func (f *fetcher) run(ctx context.Context) {
 		f.obey()
 		f.poll()
 		f.deliver(ctx)
+		runtime.Gosched() // the partitions then merge the records while these are in the cache
 	}
 	f.reader.Close()
 	f.reader.Wait()

@@ -46,8 +46,8 @@ reported, and does not change the exit code.`,
 	}
 	flags := cmd.Flags()
 	flags.Var(&size, "size", "of each record's value")
-	flags.Var(number{&opts.Records, 1, math.MaxInt32}, "records", "records in each trial (default 200 MB of them, and at most a million)")
-	flags.Var(number{&opts.Lines, 1, math.MaxInt32}, "lines", "lines for produce and consume (the same default)")
+	flags.Var(number{&opts.Records, 1, math.MaxInt32}, "records", "records in each trial (default 100 MB of them, and at most 500,000)")
+	flags.Var(number{&opts.Lines, 1, math.MaxInt32}, "lines", "lines for produce and consume (default twice --records)")
 	flags.Var(number{&opts.Partitions, 1, 10_000}, "partitions", "partitions of each topic")
 	flags.Var(number{&opts.Rate, 1, 1_000_000}, "rate", "records offered each second while latency is measured")
 	flags.Var(number{&opts.Rounds, 1, 1000}, "rounds", "how often to run each trial")

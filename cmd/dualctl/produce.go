@@ -61,6 +61,7 @@ The exit code is 0 if every record is safe, in a cluster or on disk.`,
 }
 
 func (a *app) produce(ctx context.Context, opts ship.ProduceOptions, args []string) error {
+	collectLessOften()
 	pair, err := a.clusters()
 	if err := errors.Join(err, a.checkProduce(opts)); err != nil {
 		return err

@@ -2,6 +2,7 @@ package bench
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -22,7 +23,7 @@ const (
 	stepPatience  = 10 * time.Minute
 	adminPatience = time.Minute
 	// defaultBytes is about how much a trial writes, unless its Records are given.
-	defaultBytes = 200_000_000
+	defaultBytes = 100_000_000
 )
 
 // Settings are the shape of the load.
@@ -71,11 +72,8 @@ func Run(ctx context.Context, opts Options) (*Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, count := range []*int{&opts.Records, &opts.Lines} {
-		if *count == 0 {
-			*count = min(defaultBytes/opts.Size, 1_000_000)
-		}
-	}
+	opts.Records = cmp.Or(opts.Records, min(defaultBytes/opts.Size, 500_000))
+	opts.Lines = cmp.Or(opts.Lines, 2*opts.Records)
 	r := &runner{Options: opts, samples: map[string][]Sample{}}
 	for name, cfg := range opts.Clusters {
 		admin, err := client.NewAdmin(client.Target{Config: cfg, Log: opts.Logger})

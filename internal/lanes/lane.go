@@ -8,11 +8,15 @@ import (
 // recordOverhead is what a record costs in memory beyond its Size.
 const recordOverhead = 256
 
+// mostSpare is how many records an idle lane keeps room for.
+const mostSpare = 1500
+
 func (r *Record[P]) cost() int { return r.Size + recordOverhead }
 
 type lane[P any] struct {
 	checkpoint.Identity
 	inbox []Record[P] // pushed, and not yet read
+	spare []Record[P] // the array that the inbox last began in
 	bytes int         // cost of the inbox
 	next  int64       // the offset after the last record read
 	// end is the offset of the lane's end, if the inbox reaches it; else -1.
@@ -64,7 +68,7 @@ func (p *Partition[P]) Place(c int, at checkpoint.Lane, quietBelow int64) int64 
 }
 
 func (l *lane[P]) moveTo(at checkpoint.Lane) {
-	l.inbox, l.bytes, l.end, l.pins = nil, 0, -1, nil
+	l.inbox, l.spare, l.bytes, l.end, l.pins = nil, nil, 0, -1, nil
 	l.Identity, l.next, l.adopted = at.Identity, at.Offset-at.Unscanned, at.Offset
 	l.unstampedFrom, l.floor = at.Read, at.Floor
 }
@@ -98,7 +102,18 @@ func (l *lane[P]) finished(o *origin.Origin) bool {
 // Push adds records to lane c. If the lane has no more for now, end is the offset after its last; else it is -1.
 func (p *Partition[P]) Push(c int, records []Record[P], end int64) {
 	l := &p.lanes[c]
-	l.inbox, l.end = append(l.inbox, records...), end
+	switch l.end = end; {
+	case len(l.inbox) == 0:
+		l.inbox = append(l.spare, records...)
+		if l.spare = nil; cap(l.inbox) <= mostSpare {
+			l.spare = l.inbox[:0]
+		}
+	case len(records) > cap(l.inbox)-len(l.inbox):
+		l.spare = nil // it would keep the records alive that are now copied out of it
+		fallthrough
+	default:
+		l.inbox = append(l.inbox, records...)
+	}
 	for i := range records {
 		l.bytes += records[i].cost()
 	}
