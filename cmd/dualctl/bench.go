@@ -55,6 +55,7 @@ reported, and does not change the exit code.`,
 	cmd.AddCommand(&cobra.Command{
 		Use: "trial JSON", Short: "One measured process", Hidden: true, Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			collectLessOften() // the baselines too, so that no row compares settings of the collector
 			pair, err := a.clusters()
 			if err != nil {
 				return err
