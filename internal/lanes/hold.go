@@ -28,6 +28,7 @@ func (p *Partition[P]) hold(s *stream[P], d Delivery[P], now Time) {
 	if found {
 		p.counts.Duplicates++
 	} else {
+		p.applied[Held]++
 		quiet := d.Offset < l.quietBelow || now < p.cfg.QuietUntil
 		s.held = slices.Insert(s.held, i, &heldRecord[P]{Delivery: d, since: now, quiet: quiet})
 	}
@@ -81,7 +82,7 @@ func (p *Partition[P]) releaseAny(now Time) bool {
 func (p *Partition[P]) releaseOf(who *producer[P], now Time) bool {
 	for _, s := range who.holding {
 		if s.follows(s.held[0].Stamp.Seq) {
-			p.release(s)
+			p.release(s, HoleFilled)
 			return true
 		}
 	}
@@ -89,10 +90,14 @@ func (p *Partition[P]) releaseOf(who *producer[P], now Time) bool {
 		if !p.due(s, now) {
 			continue
 		}
-		if older := who.holding[0]; older.Epoch < s.Epoch {
-			s = older // it would be late after s, so its own wait ends too
+		switch older, seq := who.holding[0], s.held[0].Stamp.Seq; {
+		case older.Epoch < s.Epoch:
+			p.release(older, OlderFirst) // it would be late after s, so its own wait ends too
+		case s.passed(0, seq) && s.passed(p.cfg.Lanes-1, seq):
+			p.release(s, LanesPassed)
+		default:
+			p.release(s, TimedOut)
 		}
-		p.release(s)
 		return true
 	}
 	return false
@@ -112,14 +117,15 @@ func (p *Partition[P]) makeRoom() bool {
 		if len(l.pins) > 0 {
 			p.review = p.producers[l.pins[0].record.Stamp.Producer]
 		}
-		p.release(p.review.holding[0])
+		p.release(p.review.holding[0], MemoryFull)
 		return true
 	}
 	return false
 }
 
 // release delivers a stream's first held record. What it skips becomes an open gap.
-func (p *Partition[P]) release(s *stream[P]) {
+func (p *Partition[P]) release(s *stream[P], why Rule) {
+	p.applied[why]++
 	h := s.held[0]
 	if skipped := (checkpoint.Range{First: s.Mark + 1, Last: h.Stamp.Seq - 1}); skipped.First <= skipped.Last {
 		s.Gaps = append(s.Gaps, skipped)
@@ -127,6 +133,8 @@ func (p *Partition[P]) release(s *stream[P]) {
 		if s.Mark > 0 || !h.quiet {
 			p.gaps = append(p.gaps, Gap{s.StreamID, skipped})
 			p.counts.Gaps++
+		} else {
+			p.applied[QuietHead]++
 		}
 	}
 	p.advance(s, h.Delivery)

@@ -41,6 +41,7 @@ func (p *Partition[P]) read(now Time) bool {
 	case r.Origin != nil && p.lanes[1-c].finished(r.Origin):
 		// The marks may have forgotten its stream, or the group was started past it.
 		p.counts.Duplicates++
+		p.applied[CopyDropped]++
 	default:
 		p.begun, news = true, p.takeStamped(d, now)
 	}
@@ -64,6 +65,7 @@ func (p *Partition[P]) takeUnstamped(d Delivery[P]) (news bool) {
 		p.stopped = new(d)
 	case p.cfg.Unstamped[d.Lane]:
 		p.counts.Unstamped++
+		p.applied[Unstamped]++
 		p.emit(d, undo[P]{})
 	default:
 		p.counts.UnstampedDropped++
@@ -96,16 +98,20 @@ func (p *Partition[P]) takeStamped(d Delivery[P], now Time) (news bool) {
 		if len(s.held) > 0 || len(s.producer.holding) > 0 && s.Epoch < s.producer.holding[0].Epoch && !l.atEnd() {
 			s.producer.progress = now
 		}
+		p.applied[InOrder]++
 		p.advance(s, d)
 	case seq > s.Mark:
 		p.hold(s, d, now)
 	case !s.Gaps.Fill(seq):
 		p.counts.Duplicates++
+		p.applied[Duplicate]++
 		return false
 	case p.cfg.DropLate:
 		p.counts.LateDropped++
+		p.applied[LateDropped]++
 	default:
 		d.Late = true
+		p.applied[Late]++
 		p.emit(d, undo[P]{stream: s, mark: s.Mark})
 	}
 	s.limitGaps()
@@ -125,7 +131,9 @@ func (s *stream[P]) limitGaps() {
 
 // advance delivers a record above its stream's mark.
 func (p *Partition[P]) advance(s *stream[P], d Delivery[P]) {
-	d.Late = s.Epoch < s.producer.newest
+	if d.Late = s.Epoch < s.producer.newest; d.Late {
+		p.applied[OlderEpoch]++
+	}
 	p.emit(d, undo[P]{stream: s, mark: s.Mark})
 	s.Mark, s.producer.newest = d.Stamp.Seq, max(s.producer.newest, s.Epoch)
 }

@@ -86,6 +86,7 @@ type Partition[P any] struct {
 	stopped *Delivery[P] // the unstamped record that FailUnstamped stopped at
 	steps   uint64
 	counts  Counts
+	applied [Rules]uint64
 }
 
 // New returns a Partition that goes on from a checkpoint. Its lanes are silent until they are placed.

@@ -20,6 +20,7 @@ func (p *Partition[P]) scan(d Delivery[P], now Time) {
 	if p.begun || d.Stamp.IsZero() {
 		return
 	}
+	p.applied[Scanned]++
 	s, seq := p.meet(&d, now), d.Stamp.Seq
 	if seq <= s.Mark {
 		s.Gaps.Fill(seq)
