@@ -122,7 +122,7 @@ func (p *partition) restart(now lanes.Time) {
 		},
 		MaxHeld: p.share,
 	}
-	p.fresh = p.resume.Term == 0 || p.resume.Since > 0 && len(p.resume.Streams) == 0
+	p.fresh = p.resume.Fresh()
 	if p.fresh && p.resume.Since > 0 {
 		cfg.QuietUntil = now + quietStart
 	}
@@ -214,14 +214,10 @@ func (p *partition) place(s *source, v *visit, now lanes.Time) {
 		*lane = checkpoint.LaneAt(v.Identity, v.atSince, v.start)
 	case lane.Offset > v.end:
 		p.log().Warn("the log is shorter than its checkpoint; reading it from the start", "cluster", s.name, "offset", lane.Offset)
-		*lane = checkpoint.Lane{Identity: lane.Identity, Position: checkpoint.Position{Offset: v.start}, Floor: lane.Offset}
-	case lane.Offset < v.start:
-		if lane.Offset > 0 {
-			p.log().Warn("retention has passed the checkpoint", "cluster", s.name, "offset", lane.Offset, "earliest", v.start)
-		}
-		lane.Offset, lane.Floor = v.start, v.start
+	case 0 < lane.Offset && lane.Offset < v.start:
+		p.log().Warn("retention has passed the checkpoint", "cluster", s.name, "offset", lane.Offset, "earliest", v.start)
 	}
-	if lane.Unscanned = min(lane.Unscanned, lane.Offset-v.start); len(p.c.sources) == 1 || p.sides[1-s.name].empty {
+	if *lane = lane.Within(v.start, v.end); len(p.c.sources) == 1 || p.sides[1-s.name].empty {
 		lane.Unscanned = 0
 	}
 	var quietBelow int64

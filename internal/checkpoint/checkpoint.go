@@ -28,6 +28,9 @@ type Checkpoint struct {
 	Annex Annex
 }
 
+// Fresh reports whether nothing was delivered before, so that streams may well be met past their heads.
+func (c Checkpoint) Fresh() bool { return c.Term == 0 || c.Since > 0 && len(c.Streams) == 0 }
+
 // A Version orders the checkpoints of a partition, and says who owns it.
 type Version struct {
 	Claim
@@ -75,6 +78,19 @@ func LaneAt(id Identity, offset, earliest int64) Lane {
 	if offset <= earliest {
 		l.Floor = earliest // it would have begun sooner if it could
 	}
+	return l
+}
+
+// Within returns a placed lane as it is to be read from a log that has the offsets from start to end. A log that is
+// shorter than the lane is not the one that was read, and is read from its start.
+func (l Lane) Within(start, end int64) Lane {
+	switch {
+	case l.Offset > end:
+		l = Lane{Identity: l.Identity, Position: Position{Offset: start}, Floor: l.Offset}
+	case l.Offset < start:
+		l.Offset, l.Floor = start, start
+	}
+	l.Unscanned = min(l.Unscanned, l.Offset-start)
 	return l
 }
 
