@@ -71,11 +71,9 @@ func (o *Outbox) push(q *queue, e Entry) {
 func (o *Outbox) move(from *queue, pos uint64, e Entry, to *queue) {
 	if w, pending := from.takeWaiter(pos); pending {
 		to.waiting = append(to.waiting, waiter{pos: to.tail, stamp: e.Stamp, token: w.token})
-		if to.id.Kind == Aside && o.cfg.Ack != AckFirst {
-			to.shipTo = to.tail + 1 // its receipt waits for a cluster, and would fill memory if that took a Drain
-		}
 	}
 	o.push(to, e)
+	o.shipAwaited(to)
 	if pos < from.taken {
 		to.moved = to.tail
 		o.wake.Commit = true

@@ -75,6 +75,7 @@ func (o *Outbox) startOver(c int) {
 		}
 		q.flows[c].cursor, q.flows[c].since = q.low(), 0
 		q.refusals = slices.DeleteFunc(q.refusals, func(r Refusal) bool { return r.Cluster == c })
+		o.shipAwaited(q)
 	}
 	for _, t := range o.topics {
 		t.has[c] = 0

@@ -1,7 +1,6 @@
 package outbox_test
 
 import (
-	"encoding/binary"
 	"testing"
 	"time"
 
@@ -9,93 +8,75 @@ import (
 )
 
 // flood appends to partition 0 until an entry is turned away, and returns how many were not.
-func (w *world) flood() (n int) {
-	for ; ; n++ {
-		number := len(w.records)
-		if !w.box.Append("t", outbox.Entry{At: w.now, Data: binary.BigEndian.AppendUint32(nil, uint32(number))}, outbox.Token(number)) {
-			return n
-		}
-		w.records = append(w.records, &sample{epoch: w.epoch})
+func (r *rig) flood() (n int) {
+	for r.append("t") {
+		n++
 	}
+	return n
 }
 
-func (w *world) exchange(c int) {
-	for w.send(c); len(w.brokers[c].pending) > 0; {
-		w.land(c, false)
+func pacedRig(t *testing.T) *rig {
+	r := newRig(outbox.Config{Clusters: 2})
+	r.survey(0)
+	r.survey(1)
+	r.flood()
+	for r.box.Status(r.now).Memory > 0 {
+		r.exchange(0)
+		r.exchange(1)
+		r.deliver()
 	}
-	w.deliver()
-}
-
-func pacedWorld(t *testing.T) *world {
-	w := newWorld(0, outbox.Config{Clusters: 2})
-	w.survey(0)
-	w.survey(1)
-	w.flood()
-	for w.box.Status(w.now).Memory > 0 {
-		w.exchange(0)
-		w.exchange(1)
-	}
-	if w.flood() == 0 || w.box.WantsDisk(w.now) {
+	if r.flood() == 0 || r.box.WantsDisk(r.now) {
 		t.Fatal("a flood should be held back before it needs the disk")
 	}
-	return w
+	return r
 }
 
 func TestAFloodWaitsForClustersThatAreAtWork(t *testing.T) {
-	w := pacedWorld(t)
+	r := pacedRig(t)
 	for range 100 {
-		w.box.Wakeups()
-		w.send(0)
-		for _, send := range w.brokers[0].pending {
-			for i := range send.Tickets {
-				w.log(0, send.Queue, send.Entries[i])
-				w.box.Confirmed(&send.Tickets[i], w.now)
-			}
-		}
-		if w.brokers[0].pending = nil; !w.box.Wakeups().Room {
+		r.box.Wakeups()
+		if r.exchange(0); !r.box.Wakeups().Room {
 			t.Fatal("the flood is not woken")
 		}
-		for _, outcome := range w.box.TakeOutcomes(nil) {
-			w.records[outcome.Token].settled = true
-			w.box.Release(1)
-		}
-		w.exchange(1)
-		if w.flood() == 0 || w.box.WantsDisk(w.now) {
+		r.exchange(1)
+		r.deliver()
+		if r.flood() == 0 || r.box.WantsDisk(r.now) {
 			t.Fatal("the flood should go on, and stay off the disk")
 		}
 	}
 }
 
 func TestASlowClusterSetsNoPace(t *testing.T) {
-	w := pacedWorld(t)
+	r := pacedRig(t)
 	for range 10 {
-		w.exchange(0)
-		w.flood()
+		r.exchange(0)
+		r.deliver()
+		r.flood()
 	}
-	if !w.box.WantsDisk(w.now) {
+	if !r.box.WantsDisk(r.now) {
 		t.Fatal("what b is owed should go to disk")
 	}
 }
 
 func TestClustersThatPauseSetNoPace(t *testing.T) {
-	w := pacedWorld(t)
-	w.box.Wakeups()
-	w.now += 100 * time.Millisecond
-	if w.box.Tick(w.now); !w.box.Wakeups().Room || w.flood() == 0 || !w.box.WantsDisk(w.now) {
+	r := pacedRig(t)
+	r.box.Wakeups()
+	r.now += 100 * time.Millisecond
+	if r.box.Tick(r.now); !r.box.Wakeups().Room || r.flood() == 0 || !r.box.WantsDisk(r.now) {
 		t.Fatal("the flood should go on to disk")
 	}
 }
 
 func TestABusyQueueBorrowsTheWindowsOfIdleOnes(t *testing.T) {
-	w := newWorld(0, outbox.Config{Clusters: 1, Strategy: outbox.Block})
-	w.survey(0)
+	r := newRig(outbox.Config{Clusters: 1, Strategy: outbox.Block})
+	r.survey(0)
 	for _, topic := range []string{"t", "u", "v", "w", "x", "y", "z"} {
-		w.records = append(w.records, &sample{})
-		w.box.Append(topic, outbox.Entry{At: w.now, Data: []byte{0, 0, 0, byte(len(w.records) - 1)}}, outbox.Token(len(w.records)-1))
+		r.append(topic)
 	}
-	w.exchange(0)
+	r.exchange(0)
+	r.deliver()
 	// An eighth of the memory is for flights. A seventh of that holds two entries, and half of it four.
-	if w.flood(); w.sendAll() != 4 {
-		t.Fatalf("%d entries are in flight", w.sendAll())
+	if r.flood(); r.sendAll() != 4 {
+		t.Fatalf("%d entries are in flight", r.sendAll())
 	}
 }

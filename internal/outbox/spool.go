@@ -49,6 +49,20 @@ func (o *Outbox) spooling(q *queue, c int, now Time) bool {
 	return f.spooled > max(f.progress, o.clusters[c].back) && now-f.spooled < 3*o.cfg.SpillAfter
 }
 
+// shipAwaited releases an aside queue up to its last entry whose receipt waits for a cluster. Such receipts would
+// fill memory if that took a Drain.
+func (o *Outbox) shipAwaited(q *queue) {
+	if !q.aside() || o.cfg.Ack == AckFirst || len(q.waiting) == 0 {
+		return
+	}
+	if last := q.waiting[len(q.waiting)-1].pos; last >= q.high() {
+		q.shipTo = max(q.shipTo, last+1)
+		for c := range q.flows {
+			o.offer(q, c)
+		}
+	}
+}
+
 // Ship releases what has been set aside so far, to be sent.
 func (o *Outbox) Ship() {
 	for _, q := range o.queues {

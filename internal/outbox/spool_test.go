@@ -7,16 +7,47 @@ import (
 )
 
 func TestAClusterWhoseEntriesAreSetAsideShowsAsStalled(t *testing.T) {
-	w := newWorld(0, outbox.Config{Clusters: 1, Strategy: outbox.Spool})
-	w.survey(0)
-	w.inFlight()
-	w.tick(spillAfter)
-	w.tick(spillAfter / 2)
-	if s := w.box.Status(w.now).Clusters[0]; s.SetAside != 4 || s.Stalled != 1 || s.Err == nil {
+	r := newRig(outbox.Config{Clusters: 1, Strategy: outbox.Spool})
+	r.survey(0)
+	r.inFlight()
+	r.tick(spillAfter)
+	r.tick(spillAfter / 2)
+	if s := r.box.Status(r.now).Clusters[0]; s.SetAside != 4 || s.Stalled != 1 || s.Err == nil {
 		t.Fatalf("%+v", s)
 	}
-	w.land(0, false)
-	if s := w.box.Status(w.now).Clusters[0]; s.Open != 0 {
+	r.land(0)
+	if s := r.box.Status(r.now).Clusters[0]; s.Open != 0 {
 		t.Fatalf("after a confirmation: %+v", s)
+	}
+}
+
+func TestAReceiptNeedsNoDrainAfterItsClusterIsReplaced(t *testing.T) {
+	for name, before := range map[string]bool{"set aside before": true, "set aside after": false} {
+		r := newRig(outbox.Config{Clusters: 2, Strategy: outbox.Spool, Ack: outbox.AckAll})
+		setAside := func() {
+			r.append("t")
+			r.exchange(0)
+			r.tick(0)
+		}
+		r.survey(0)
+		r.box.SetReachable(1, false, r.now)
+		if setAside(); !before {
+			r.sync()
+			r.deliver()
+		}
+		if r.box.Identify(0, "another", r.now); !before {
+			setAside()
+		}
+		r.sync()
+		receipts := r.deliver()
+		for r.send(0); len(r.pending[0]) > 0; r.send(0) {
+			if send := &r.pending[0][0]; send.Entries == nil {
+				r.box.Loaded(send, make([]outbox.Entry, 1), nil, r.now)
+			}
+			r.land(0)
+		}
+		if receipts += r.deliver(); receipts != 1 {
+			t.Errorf("%s: %d receipts", name, receipts)
+		}
 	}
 }

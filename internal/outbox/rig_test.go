@@ -1,0 +1,77 @@
+package outbox_test
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/sequencer/stamp"
+)
+
+const spillAfter = time.Second
+
+// A rig moves an Outbox by hand. Package sim has the models of disks and clusters, and runs it through faults.
+type rig struct {
+	cfg     outbox.Config
+	box     *outbox.Outbox
+	now     outbox.Time
+	pending [2][]outbox.Send
+}
+
+func newRig(cfg outbox.Config) *rig {
+	cfg.SpillAfter, cfg.MaxMemory = spillAfter, 8<<10
+	cfg.Stream = func(string, int32) func() stamp.Stamp {
+		s := stamp.Stamp{Epoch: 1}
+		return func() stamp.Stamp { s.Seq++; return s }
+	}
+	return &rig{cfg: cfg, box: outbox.New(cfg, outbox.Stored{}), now: time.Hour}
+}
+
+// append adds an entry to a topic's partition 0.
+func (r *rig) append(topic string) bool {
+	return r.box.Append(topic, outbox.Entry{At: r.now, Data: make([]byte, 4)}, 0)
+}
+
+func (r *rig) survey(c int) {
+	r.box.Identify(c, fmt.Sprint("cluster ", c), r.now)
+	r.box.SetReachable(c, true, r.now)
+}
+
+func (r *rig) send(c int) { r.pending[c] = r.box.NextSends(c, r.pending[c], r.now) }
+
+// land has a cluster confirm its oldest batch.
+func (r *rig) land(c int) {
+	send := r.pending[c][0]
+	r.pending[c] = r.pending[c][1:]
+	for i := range send.Tickets {
+		r.box.Confirmed(&send.Tickets[i], r.now)
+	}
+}
+
+// exchange has a cluster confirm all that it can be sent at once.
+func (r *rig) exchange(c int) {
+	for r.send(c); len(r.pending[c]) > 0; {
+		r.land(c)
+	}
+}
+
+// deliver returns how many receipts there were.
+func (r *rig) deliver() int {
+	n := len(r.box.TakeOutcomes(nil))
+	r.box.Release(n)
+	return n
+}
+
+// sync completes a commit, and forgets what was in it.
+func (r *rig) sync() { r.box.Committed(r.box.NextCommit(1<<20, r.now), r.now) }
+
+func (r *rig) tick(d time.Duration) {
+	r.now += d
+	r.box.Tick(r.now)
+	for c, carriers := range r.box.Wakeups().Rebuild {
+		if carriers[outbox.Main] {
+			r.pending[c] = nil
+			r.box.Rewind(c, outbox.Main)
+		}
+	}
+}
