@@ -1,5 +1,7 @@
 package outbox
 
+import "cmp"
+
 // FirstOnlyOnDisk returns the position of the first stored entry that is in no cluster, or End.
 func (s State) FirstOnlyOnDisk() uint64 {
 	if len(s.Refusals) > 0 {
@@ -11,6 +13,22 @@ func (s State) FirstOnlyOnDisk() uint64 {
 // Date tells when the entry at FirstOnlyOnDisk was accepted, in a queue of an earlier run. It serves only Status.
 func (o *Outbox) Date(id QueueID, at Time) { o.find(id).dated = at }
 
+// redate comes before cluster c starts over. What it alone had is then only on disk, and older than the rest.
+func (q *queue) redate(c int) {
+	if since, found := q.onlyOnDiskSince(); found {
+		q.dated = since
+	}
+	if other := len(q.flows) - 1 - c; q.flows[other].cursor < q.flows[c].cursor {
+		at, _ := q.oldest(other)
+		q.dated = cmp.Or(at, q.lowSince, q.dated)
+	}
+	for c := range q.flows {
+		if f := &q.flows[c]; f.cursor == q.low() {
+			q.lowSince = max(q.lowSince, f.since)
+		}
+	}
+}
+
 // onlyOnDiskSince returns the At of the queue's first entry that is only on disk. If that is not known, it is the
 // At of an entry before it.
 func (q *queue) onlyOnDiskSince() (since Time, found bool) {
@@ -21,7 +39,7 @@ func (q *queue) onlyOnDiskSince() (since Time, found bool) {
 	if first >= q.memLow() {
 		return q.from(first)[0].At, true
 	}
-	since = q.dated
+	since = max(q.dated, q.lowSince)
 	for c := range q.flows {
 		if q.flows[c].cursor <= first {
 			since = max(since, q.flows[c].since)

@@ -70,9 +70,7 @@ func (o *Outbox) swap() {
 
 func (o *Outbox) startOver(c int) {
 	for _, q := range o.queues {
-		if since, found := q.onlyOnDiskSince(); found {
-			q.dated = since
-		}
+		q.redate(c)
 		q.flows[c].cursor, q.flows[c].since = q.low(), 0
 		q.refusals = slices.DeleteFunc(q.refusals, func(r Refusal) bool { return r.Cluster == c })
 		o.shipAwaited(q)
