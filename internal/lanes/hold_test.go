@@ -156,3 +156,15 @@ func TestAnUnfinishedBatchKeepsNoOffsetOfAFormerLog(t *testing.T) {
 		}
 	}
 }
+
+func TestAnOlderRunThatIsLateAnywayProlongsNoHold(t *testing.T) {
+	s := newStory(t, nil)
+	s.show(a, "p1:1 p2:1")
+	s.show(b, "p2:1")
+	s.want(0, "p1:1 p2:1")
+	s.show(a, "p2:3")
+	s.want(0, "")
+	s.show(a, "p1:2")
+	s.core.Next(100, gapTimeout-1)
+	s.want(gapTimeout, "p2:3")
+}

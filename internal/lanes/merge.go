@@ -95,7 +95,7 @@ func (p *Partition[P]) takeStamped(d Delivery[P], now Time) (news bool) {
 	}
 	switch {
 	case s.follows(seq):
-		if len(s.held) > 0 || len(s.producer.holding) > 0 && s.Epoch < s.producer.holding[0].Epoch && !l.atEnd() {
+		if len(s.held) > 0 || s.awaited() && !l.atEnd() {
 			s.producer.progress = now
 		}
 		p.applied[InOrder]++
@@ -121,6 +121,13 @@ func (p *Partition[P]) takeStamped(d Delivery[P], now Time) (news bool) {
 // follows reports whether the record with this seq can be delivered without asking the other lane.
 func (s *stream[P]) follows(seq uint64) bool {
 	return seq > s.Mark && seq-1 == s.Mark && (s.Mark > 0 || s.Epoch == 1)
+}
+
+// awaited reports whether a later run's held records wait for this stream. They do not once its records are late
+// anyway, as are those of a writer that runs on beside a copy of its directory.
+func (s *stream[P]) awaited() bool {
+	who := s.producer
+	return len(who.holding) > 0 && who.newest <= s.Epoch && s.Epoch < who.holding[0].Epoch
 }
 
 func (s *stream[P]) limitGaps() {
