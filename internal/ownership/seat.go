@@ -13,6 +13,9 @@ const (
 	// claimPatience is how long a claim that one cluster has waits for the other. A commit queues behind its
 	// member's join, which can take a session timeout.
 	claimPatience = 2 * time.Second
+	// unseenTerms is how many claims a cluster that does not answer may have taken last, and the other not. A claim
+	// made without it skips that many terms, or one of those would oust the owner when the cluster comes back.
+	unseenTerms = 16
 )
 
 // A Duty is what the member is to do about a partition.
@@ -289,6 +292,9 @@ func (s *Seat) handedOver() bool {
 func (s *Seat) Claim(over checkpoint.Claim, now Time) checkpoint.Claim {
 	s.base = s.Newest()
 	term := max(s.registers[0].version.Term, s.registers[1].version.Term, s.mine.Term, over.Term) + 1
+	if s.cfg.Clusters == 2 && slices.Contains(s.Access[:], Out) {
+		term += unseenTerms
+	}
 	s.mine = checkpoint.Claim{Generation: over.Generation, Term: term, Owner: s.cfg.Owner}
 	if s.since = now; s.phase == idle {
 		s.phase, s.served = claiming, false

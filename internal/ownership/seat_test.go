@@ -300,3 +300,16 @@ func TestAtMostOneServesAndInTheEndOneDoes(t *testing.T) {
 		}
 	}
 }
+
+func TestAClaimThatOnlyADeadClusterTookOustsNoOne(t *testing.T) {
+	s := newTale(t, "/me")
+	s.stand(ownership.Mine, ownership.Out, ownership.Writable)
+	s.see(checkpoint.Version{}, nil, b)
+	s.claim(b)
+	s.now += time.Second
+	s.see(s.mine, nil, b)
+	s.want(ownership.Serve)
+	s.stand(ownership.Mine, ownership.Writable, ownership.Writable)
+	s.see(version(1, "/them", false), roster("/me", "/them"), a)
+	s.want(ownership.Serve)
+}
