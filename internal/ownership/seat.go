@@ -279,11 +279,12 @@ func (s *Seat) overslept(now Time) bool {
 }
 
 func (s *Seat) handedOver() bool {
-	lacking := false
+	var lacking, readable bool
 	for c, r := range s.registers {
-		lacking = lacking || s.Access[c] != Out && !r.released
+		lacking, readable = lacking || s.Access[c] != Out && !r.released, readable || s.Access[c] != Out && r.released
 	}
-	return s.cfg.Owner == "" || s.Safe() && (!lacking || s.Share == Mine)
+	// A member that is to have the partition again resumes from the commits, so one in reach must have its release.
+	return s.cfg.Owner == "" || s.Safe() && (!lacking || s.Share == Mine && readable)
 }
 
 // Claim makes a claim that beats the one given, and all that were seen of its generation: a later one must not be

@@ -313,3 +313,15 @@ func TestAClaimThatOnlyADeadClusterTookOustsNoOne(t *testing.T) {
 	s.see(version(1, "/them", false), roster("/me", "/them"), a)
 	s.want(ownership.Serve)
 }
+
+func TestAPartitionIsNotTakenBackFromAClusterThatLacksItsRelease(t *testing.T) {
+	s := serving(t, "/me")
+	s.Release()
+	s.mine.Released = true
+	s.Wrote(a, s.mine, s.now)
+	s.stand(ownership.Mine, ownership.Out, ownership.Writable)
+	s.want(ownership.Linger)
+	s.Wrote(b, s.mine, s.now)
+	s.now += ms
+	s.want(ownership.Wait)
+}
