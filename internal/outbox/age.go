@@ -20,7 +20,7 @@ func (q *queue) redate(c int) {
 	}
 	if other := len(q.flows) - 1 - c; q.flows[other].cursor < q.flows[c].cursor {
 		at, _ := q.oldest(other)
-		q.dated = cmp.Or(at, q.lowSince, q.dated)
+		q.dated, q.misdated = at, cmp.Or(q.dated, q.misdated)
 	}
 	for c := range q.flows {
 		if f := &q.flows[c]; f.cursor == q.low() {
@@ -30,7 +30,7 @@ func (q *queue) redate(c int) {
 }
 
 // onlyOnDiskSince returns the At of the queue's first entry that is only on disk. If that is not known, it is the
-// At of an entry before it.
+// At of an entry before it; or after it, until the replay to a replaced cluster has begun.
 func (q *queue) onlyOnDiskSince() (since Time, found bool) {
 	first := q.state(q.spilled).FirstOnlyOnDisk()
 	if first == q.spilled {
@@ -45,5 +45,5 @@ func (q *queue) onlyOnDiskSince() (since Time, found bool) {
 			since = max(since, q.flows[c].since)
 		}
 	}
-	return since, true
+	return cmp.Or(since, q.misdated), true
 }
