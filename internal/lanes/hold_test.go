@@ -168,3 +168,12 @@ func TestAnOlderRunThatIsLateAnywayProlongsNoHold(t *testing.T) {
 	s.core.Next(100, gapTimeout-1)
 	s.want(gapTimeout, "p2:3")
 }
+
+func TestAnOlderRunThatFollowsANewerInItsLaneProlongsNoHold(t *testing.T) {
+	s := newStory(t, nil)
+	s.show(a, "p1:1 p2:1")
+	s.want(0, "p1:1")
+	s.show(a, "p1:2")
+	s.want(gapTimeout-1, "p1:2")
+	s.want(gapTimeout, "p2:1")
+}

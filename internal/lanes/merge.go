@@ -95,7 +95,7 @@ func (p *Partition[P]) takeStamped(d Delivery[P], now Time) (news bool) {
 	}
 	switch {
 	case s.follows(seq):
-		if len(s.held) > 0 || s.awaited() && !l.atEnd() {
+		if len(s.held) > 0 || s.awaited(&d) && !l.atEnd() {
 			s.producer.progress = now
 		}
 		p.applied[InOrder]++
@@ -123,11 +123,12 @@ func (s *stream[P]) follows(seq uint64) bool {
 	return seq > s.Mark && seq-1 == s.Mark && (s.Mark > 0 || s.Epoch == 1)
 }
 
-// awaited reports whether a later run's held records wait for this stream. They do not once its records are late
-// anyway, as are those of a writer that runs on beside a copy of its directory.
-func (s *stream[P]) awaited() bool {
+// awaited reports whether a later run's held records wait for this record. They do not if it is late anyway, or
+// follows a later run in its own lane, as do those of a writer that runs on beside a copy of its directory.
+func (s *stream[P]) awaited(d *Delivery[P]) bool {
 	who := s.producer
-	return len(who.holding) > 0 && who.newest <= s.Epoch && s.Epoch < who.holding[0].Epoch
+	return len(who.holding) > 0 && who.newest <= s.Epoch && s.Epoch < who.holding[0].Epoch &&
+		(who.shown[d.Lane] <= s.Epoch || d.Origin != nil)
 }
 
 func (s *stream[P]) limitGaps() {
