@@ -1,0 +1,107 @@
+// Package judge holds the history of a simulated run to the promises of docs/guarantees.md.
+//
+// It imports nothing of the project and decodes no checkpoint. It is told what the application, the brokers and the
+// disks saw, and which faults there were. Whatever falls short of a promise is a Breach, unless one of the promise's
+// stated limits explains that very record; each use of a limit is counted.
+package judge
+
+import (
+	"fmt"
+	"time"
+)
+
+// Terms are the settings that the promises are stated in.
+type Terms struct {
+	Clusters                        int
+	Session, GapTimeout, SpillAfter time.Duration
+	LateDrop                        bool
+}
+
+// A Breach is a broken promise.
+type Breach struct {
+	// Promise is "P1" to "P7", or "drain".
+	Promise string
+	At      time.Duration
+	What    string
+}
+
+func (b *Breach) Error() string { return fmt.Sprintf("%s, at %v: %s", b.Promise, b.At, b.What) }
+
+// A Stamp names a record within its partition.
+type Stamp struct {
+	Run, Partition int
+	Seq            uint64
+}
+
+// A Judge follows one run.
+type Judge struct {
+	terms Terms
+	now   func() time.Duration
+	count func(Note)
+
+	breach   *Breach
+	troubles []trouble
+	runs     []*run
+	records  []*record
+	stamped  map[Stamp]*stamped
+	all      []*stamped
+	killed   map[int]bool // the members
+	resets   int
+	replays  map[uint64]bool // the generations of resets to the earliest record
+}
+
+// New returns a Judge that reads the time from now, and passes each Note to count.
+func New(terms Terms, now func() time.Duration, count func(Note)) *Judge {
+	j := &Judge{terms: terms, now: now, count: count, stamped: map[Stamp]*stamped{}, killed: map[int]bool{}, replays: map[uint64]bool{}}
+	if terms.Clusters == 1 {
+		j.troubles = []trouble{{Outage, 1, 0, never}}
+	}
+	return j
+}
+
+// Breach returns the first broken promise, or nil.
+func (j *Judge) Breach() *Breach { return j.breach }
+
+// Fail records a Breach.
+func (j *Judge) Fail(promise, format string, args ...any) {
+	if j.breach == nil {
+		j.breach = &Breach{promise, j.now(), fmt.Sprintf(format, args...)}
+	}
+}
+
+// Bounded holds a size to its limit.
+func (j *Judge) Bounded(what string, size, limit int) {
+	if size > limit {
+		j.Fail("P7", "%s is %d, over its limit of %d", what, size, limit)
+	}
+}
+
+// A Note is a use of a stated limit, or a deadline that was held to.
+type Note string
+
+// The notes.
+const (
+	lostDestroyed   Note = "P1 lost: every copy was destroyed"
+	lostSkipped     Note = "P1 lost: skipped by a reset"
+	lostLate        Note = "P1 lost: LateDrop"
+	keptDead        Note = "P1 kept as a dead letter"
+	againUnfinished Note = "P2 repeated: the handler had not finished it"
+	againReset      Note = "P2 repeated: after a reset"
+	againCrash      Note = "P2 repeated: after a crash, past the commits in reach"
+	againSplit      Note = "P2 repeated: a member was cut off or stopped"
+	againBoth       Note = "P2 repeated: every cluster had failed"
+	againSlow       Note = "P2 repeated: commits were slower than a claim's wait"
+	twoStamps       Note = "P2 stamped by both copies of a directory"
+	quietHead       Note = "P4 unreported: a head at the start, or after a reset"
+	timedReceipt    Note = "P5 receipts held to a deadline"
+	timedDelivery   Note = "P5 deliveries held to a deadline"
+	shortRefused    Note = "P6 not sent: refused"
+	shortCrash      Note = "P6 not sent: unspilled at a crash"
+	shortGivenUp    Note = "P6 not sent: given up, and counted"
+)
+
+// Notes lists them all.
+var Notes = []Note{
+	lostDestroyed, lostSkipped, lostLate, keptDead, againUnfinished, againReset, againCrash, againSplit, againBoth,
+	againSlow, twoStamps, quietHead, timedReceipt, timedDelivery, shortRefused, shortCrash, shortGivenUp,
+}

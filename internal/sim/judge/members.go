@@ -1,0 +1,182 @@
+package judge
+
+import (
+	"math/big"
+	"slices"
+	"time"
+)
+
+// Knowledge is the set of stamps that a checkpoint ought to cover: those that its writer has finished, and those of
+// the checkpoints that it read. The simulator keeps it beside each commit. It is never changed.
+type Knowledge struct {
+	generation uint64
+	finished   *big.Int
+}
+
+// A Tenure is one member's time with one partition.
+type Tenure struct {
+	j       *Judge
+	member  int
+	began   time.Duration
+	fresh   bool // it found no checkpoint
+	known   Knowledge
+	pending []*delivery
+}
+
+type delivery struct {
+	*stamped
+	by         *Tenure
+	generation uint64
+	at         time.Duration
+	finished   bool
+	// committedAt is when each cluster first took a commit that covers it.
+	committedAt [2]time.Duration
+}
+
+// Resumed notes that a member goes on, in a generation, from the commits that it has read.
+func (j *Judge) Resumed(member int, generation uint64, read ...Knowledge) *Tenure {
+	t := &Tenure{j: j, member: member, began: j.now(), known: Knowledge{finished: new(big.Int)}}
+	t.fresh = !slices.ContainsFunc(read, func(k Knowledge) bool { return k.finished != nil })
+	t.Read(generation, read...)
+	return t
+}
+
+// Read notes that the member has taken in more commits, and is now in that generation.
+func (t *Tenure) Read(generation uint64, read ...Knowledge) {
+	if generation != t.known.generation {
+		t.known = Knowledge{generation, new(big.Int)}
+	}
+	if generation != 0 && t.j.resets == 0 {
+		t.j.Fail("P2", "member %d is in generation %d, and there was no reset", t.member, generation)
+	}
+	for _, k := range read {
+		if k.finished != nil && k.generation == generation {
+			t.known.finished.Or(t.known.finished, k.finished)
+		}
+	}
+}
+
+// Knowledge returns what a checkpoint made now ought to cover.
+func (t *Tenure) Knowledge() Knowledge {
+	return Knowledge{t.known.generation, new(big.Int).Set(t.known.finished)}
+}
+
+// Committed notes that a cluster has taken a commit.
+func (j *Judge) Committed(cluster int, k Knowledge) {
+	for _, s := range j.all {
+		for _, d := range s.deliveries {
+			if d.committedAt[cluster] == never && d.generation == k.generation && k.finished.Bit(s.index) == 1 {
+				d.committedAt[cluster] = j.now()
+			}
+		}
+	}
+}
+
+// Killed notes a member's crash.
+func (j *Judge) Killed(member int) { j.killed[member] = true }
+
+// A Record is one of a batch.
+type Record struct {
+	Stamp
+	Late bool
+}
+
+// A Gap is the stamps of a stream from this one up to the seq Last.
+type Gap struct {
+	Stamp
+	Last uint64
+}
+
+// Handed notes that the handler was called.
+func (t *Tenure) Handed(batch []Record, gaps []Gap) {
+	seen := new(big.Int).Set(t.known.finished)
+	t.pending = nil
+	for _, r := range batch {
+		s := t.j.stamped[r.Stamp]
+		if seen.Bit(s.index) == 1 {
+			t.j.Fail("P2", "member %d repeats %v, which it or a checkpoint that it read had delivered", t.member, s.Stamp)
+		}
+		for _, earlier := range s.deliveries {
+			t.judgeRepeat(earlier)
+		}
+		t.judgePlace(s, r.Late, seen, gaps)
+		d := &delivery{stamped: s, by: t, generation: t.known.generation, at: t.j.now(), committedAt: [2]time.Duration{never, never}}
+		s.deliveries, t.pending = append(s.deliveries, d), append(t.pending, d)
+		seen.SetBit(seen, s.index, 1)
+	}
+}
+
+// Finished notes that the handler has finished the first n records of its batch.
+func (t *Tenure) Finished(n int) {
+	for _, d := range t.pending[:n] {
+		d.finished = true
+		t.known.finished.SetBit(t.known.finished, d.index, 1)
+	}
+}
+
+// judgeRepeat asks why the member did not know of an earlier delivery.
+func (t *Tenure) judgeRepeat(d *delivery) {
+	j, now := t.j, t.j.now()
+	from := min(d.at, t.began) - j.settling()
+	if t.began < d.at { // two owners at once: only what happened since the later began can explain it
+		from = max(t.began, d.by.began) - j.settling()
+	}
+	inReach := func(c int) bool {
+		return d.committedAt[c] < t.began && !j.troubled(Outage|Hidden, c, d.committedAt[c], now)
+	}
+	heldUp := func(c int) bool {
+		return d.committedAt[c] > t.began && j.troubled(Rebalancing, c, d.by.began, now) && j.troubled(Outage, 1-c, d.by.began, now)
+	}
+	switch killed := j.killed[d.by.member]; {
+	case d.generation != t.known.generation:
+		j.count(againReset)
+	case killed && d.at < t.began && !inReach(0) && !inReach(1):
+		j.count(againCrash)
+	case !d.finished && d.at < t.began:
+		j.count(againUnfinished)
+	case j.troubled(Hidden|Stopped, anywhere, from, now):
+		j.count(againSplit)
+	case j.troubled(Outage, 0, from, now) && j.troubled(Outage, 1, from, now):
+		j.count(againBoth)
+	case j.troubled(Slow, anywhere, from, now) || heldUp(0) || heldUp(1):
+		j.count(againSlow)
+	default:
+		j.Fail("P2", "member %d repeats %v, which member %d delivered at %v", t.member, d.Stamp, d.by.member, d.at)
+	}
+}
+
+// judgePlace holds a record to P3 and P4, given the stamps that came before it.
+func (t *Tenure) judgePlace(s *stamped, late bool, seen *big.Int, gaps []Gap) {
+	j := t.j
+	var highest uint64
+	for _, other := range j.all {
+		if other.Partition != s.Partition || other.Run < s.Run || seen.Bit(other.index) == 0 {
+			continue
+		}
+		if other.Run == s.Run {
+			highest = max(highest, other.Seq)
+		}
+		if !late && other.record.number > s.record.number && j.descends(other.Run, s.Run) {
+			j.Fail("P3", "member %d delivers %v after %v, and not flagged late", t.member, s.Stamp, other.Stamp)
+		}
+	}
+	reported := func(g Gap) bool {
+		return g.Run == s.Run && g.Last == s.Seq-1 && (g.Seq == highest+1 || t.known.generation != 0)
+	}
+	switch {
+	case s.Seq <= highest+1 || slices.ContainsFunc(gaps, reported):
+	case highest == 0 && (t.fresh || t.known.generation != 0), j.skippedFrom(Stamp{s.Run, s.Partition, s.Seq - 1}):
+		j.count(quietHead)
+	default:
+		j.Fail("P4", "member %d delivers %v after seq %d, and reports no gap", t.member, s.Stamp, highest)
+	}
+}
+
+// skippedFrom reports whether a reset went past this record or a later one of its stream.
+func (j *Judge) skippedFrom(from Stamp) bool {
+	return slices.ContainsFunc(j.all, func(s *stamped) bool { return s.skipped && s.from(from) })
+}
+
+func (s *stamped) from(first Stamp) bool {
+	return s.Run == first.Run && s.Partition == first.Partition && s.Seq >= first.Seq
+}

@@ -1,0 +1,62 @@
+package judge
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+const never = time.Duration(math.MaxInt64 / 2)
+
+// A Trouble is a kind of fault that some limit speaks of. Several can be asked for at once.
+type Trouble int
+
+// The first six are a cluster's, Disk is a directory's, and the rest are the group's.
+const (
+	// Outage: down, frozen or being replaced.
+	Outage Trouble = 1 << iota
+	Slow
+	// Unsteady: it refuses records or loses answers, or a writer cannot reach it.
+	Unsteady
+	// Hidden: a member cannot reach it.
+	Hidden
+	Trimmed
+	// Rebalancing: it takes no commit from some owner, who has yet to join there.
+	Rebalancing
+	// Disk: failing, or at its quota.
+	Disk
+	// Stopped: a member's process is.
+	Stopped
+	// Churn: a member joins, leaves or dies.
+	Churn
+
+	anywhere = -1
+)
+
+type trouble struct {
+	kind        Trouble
+	where       int
+	from, until time.Duration
+}
+
+// Troubled notes a fault that begins now, in a cluster or a directory.
+func (j *Judge) Troubled(kind Trouble, where int, lasts time.Duration) {
+	now := j.now()
+	for i := range j.troubles {
+		if t := &j.troubles[i]; t.kind == kind && t.where == where && t.until >= now {
+			t.until = max(t.until, now+lasts)
+			return
+		}
+	}
+	j.troubles = append(j.troubles, trouble{kind, where, now, now + lasts})
+}
+
+func (j *Judge) troubled(kinds Trouble, where int, from, until time.Duration) bool {
+	return slices.ContainsFunc(j.troubles, func(t trouble) bool {
+		return t.kind&kinds != 0 && (where == anywhere || where == t.where) && t.from <= until && from <= t.until
+	})
+}
+
+// settling is how long a group may feel a fault after its end: docs/groups.md gives a cluster that is back a session
+// and 5 s.
+func (j *Judge) settling() time.Duration { return j.terms.Session + 5*time.Second }

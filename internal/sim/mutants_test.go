@@ -1,0 +1,95 @@
+package sim_test
+
+import (
+	"encoding/json"
+	"flag"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+)
+
+var plant = flag.Bool("mutants", false, "plant each bug, and see it caught")
+
+// A mutant is a bug in a core: an edit of its source, and the promise that must then be found broken.
+type mutant struct{ name, promise, file, old, new string }
+
+var mutants = []mutant{
+	{"one mark for all writers", "P1", "lanes/merge.go",
+		"id := &p.lanes[d.Lane], checkpoint.StreamOf(d.Stamp)", "id := &p.lanes[d.Lane], checkpoint.StreamID{Epoch: 1}"},
+	{"a receipt before the sync", "P1", "outbox/receipt.go", "OnDisk: w.pos < q.spilled", "OnDisk: w.pos < q.taken"},
+	{"a commit past a held record", "P1", "lanes/lane.go", "at.Offset = l.pins[0].offset", ""},
+	{"a commit of an unfinished batch", "P1", "lanes/snapshot.go", "positions = u.before", ""},
+	{"a gap that does not stay open", "P1", "lanes/hold.go", "s.Gaps = append(s.Gaps, skipped)", ""},
+	{"a repaired copy dropped though retention took its source", "P1", "lanes/lane.go", "l.floor <= o.Offset && ", ""},
+	{"an offset kept for a replaced cluster", "P1", "checkpoint/resume.go", "*l = Lane{Identity: commit.Identity}", "l.Identity = commit.Identity"},
+	{"a refused record given up", "P1", "outbox/giveup.go", "stop = min(stop, q.refusals[i].Pos)", ""},
+	{"a claim without the wait", "P2", "ownership/seat.go", "written > 0 && s.readSince(written+claimWait+2*lag)", "written >= 0*lag"},
+	{"a claim before the release", "P2", "ownership/seat.go", `v.Owner == "" || v.Released || s.named(v)`, "true"},
+	{"the lower of two marks", "P2", "checkpoint/resume.go", "s = s.union(other)", "s.Mark, s.Gaps = min(s.Mark, other.Mark), nil"},
+	{"an older epoch not flagged", "P3", "lanes/merge.go", "d.Late = s.Epoch < s.producer.newest", "d.Late = false"},
+	{"a gap not reported", "P4", "lanes/hold.go", "p.gaps = append(p.gaps, Gap{s.StreamID, skipped})", ""},
+	{"a receipt that waits for both clusters", "P5", "outbox/receipt.go", "done = inCluster\n", "done = inCluster && (out.OnDisk || w.pos < q.low())\n"},
+	{"a hold that never times out", "P5", "lanes/hold.go", "now < began+p.cfg.GapTimeout", "now < began+100*p.cfg.GapTimeout"},
+	{"a restart that forgets the lagging cluster", "P6", "outbox/queue.go",
+		"= state.Cursors[c], state.Cursors[c]", "= slices.Max(state.Cursors[:]), slices.Max(state.Cursors[:])"},
+	{"records given up uncounted", "P6", "outbox/giveup.go", "o.meta.GivenUp += stop - f.cursor", ""},
+	{"held records without a limit", "P7", "lanes/merge.go", "p.lanes[c].held >= p.cfg.MaxHeld", "p.lanes[c].held < 0"},
+}
+
+func (m mutant) apply(t *testing.T) (path, source string) {
+	path, err := filepath.Abs(filepath.Join("..", m.file))
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if n := strings.Count(string(text), m.old); n != 1 {
+		t.Fatalf("%s has %q %d times; bring the mutant up to date", m.file, m.old, n)
+	}
+	return path, strings.Replace(string(text), m.old, m.new, 1)
+}
+
+// overlay returns the flag that has the go command build with the bug.
+func (m mutant) overlay(t *testing.T) string {
+	path, source := m.apply(t)
+	dir := t.TempDir()
+	edited, index := filepath.Join(dir, "edited.go"), filepath.Join(dir, "overlay.json")
+	text, _ := json.Marshal(map[string]map[string]string{"Replace": {path: edited}})
+	for name, data := range map[string][]byte{edited: []byte(source), index: text} {
+		if err := os.WriteFile(name, data, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return "-overlay=" + index
+}
+
+func goWith(t *testing.T, overlay, command string) string {
+	cmd := exec.CommandContext(t.Context(), "go", strings.Fields(command)[1:]...)
+	cmd.Dir, cmd.Env = "../..", append(os.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" -vet=off "+overlay)
+	out, _ := cmd.CombinedOutput() // it is meant to fail
+	return string(out)
+}
+
+func TestEachPlantedBugIsCaughtAndReplays(t *testing.T) {
+	if !*plant {
+		t.Skip("see make sim-mutants")
+	}
+	for _, m := range mutants {
+		t.Run(m.name, func(t *testing.T) {
+			overlay := m.overlay(t)
+			out := goWith(t, overlay, "go test ./internal/sim -run TestSeeds -seeds 10000 -promise "+m.promise)
+			found := regexp.MustCompile(`(seed \d+: ` + m.promise + `.*)\n\s*replay: (.*)`).FindStringSubmatch(out)
+			if found == nil {
+				t.Fatalf("not caught:\n%s", out)
+			}
+			if t.Log(found[1]); !strings.Contains(goWith(t, overlay, found[2]), found[1]) {
+				t.Errorf("%s does not fail in the same way", found[2])
+			}
+		})
+	}
+}

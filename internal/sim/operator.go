@@ -1,0 +1,123 @@
+package sim
+
+import (
+	"slices"
+	"time"
+
+	"github.com/dualkafka/dualkafka/internal/checkpoint"
+	"github.com/dualkafka/dualkafka/internal/origin"
+	"github.com/dualkafka/dualkafka/internal/sim/judge"
+)
+
+// repair copies to a cluster what only the other has. Its plan is some time old when it is carried out.
+func (w *world) repair(to *cluster) {
+	from := w.clusters[len(w.clusters)-1-to.index]
+	if from == to || !from.up() || !to.up() {
+		return
+	}
+	var plan []message
+	for p, log := range from.logs {
+		has := map[judge.Stamp]bool{}
+		for _, m := range to.logs[p].messages[to.logs[p].start:] {
+			has[m.name] = true
+		}
+		for offset := log.start; offset < log.end(); offset++ {
+			if m := log.messages[offset]; !has[m.name] && !m.stamp.IsZero() && !w.refusedBy[m.number][to.index] {
+				m.origin = &origin.Origin{Offset: offset, ClusterID: from.identity().ClusterID, TopicID: topic}
+				has[m.name], plan = true, append(plan, m)
+			}
+		}
+	}
+	w.later(w.between(0, 2*time.Second), func() {
+		if len(plan) > 0 && to.up() {
+			w.reach(faultRepair)
+			for _, m := range plan {
+				to.append(m, judge.Repair)
+			}
+		}
+	})
+}
+
+// whileStopped stops the group, moves it once the clusters that answer find it empty, and starts it again.
+func (w *world) whileStopped(move func(answering []*cluster)) {
+	if w.stopped {
+		return
+	}
+	w.stopped = true
+	for _, m := range w.members {
+		m.leave()
+	}
+	deadline := w.now + 2*sessionTimeout
+	var try func()
+	try = func() {
+		answering := slices.DeleteFunc(slices.Clone(w.clusters), func(c *cluster) bool { return !c.up() })
+		active := slices.ContainsFunc(answering, func(c *cluster) bool { return len(c.group.sessions) > 0 })
+		if len(answering) > 0 && !active && len(w.members) == 0 {
+			move(answering)
+		} else if w.now < deadline {
+			w.later(200*time.Millisecond, try)
+			return
+		}
+		w.stopped = false
+		for range 1 + w.random.IntN(3) {
+			w.join()
+		}
+	}
+	try()
+}
+
+// reset is dualctl group reset, to the latest record or the earliest.
+func (w *world) reset(answering []*cluster, latest bool) {
+	var skipped []judge.Stamp
+	for p := range w.partitions {
+		var commits [2]*checkpoint.Commit
+		cp := checkpoint.Checkpoint{Width: int32(w.partitions), Reset: true}
+		for _, c := range answering {
+			commits[c.index] = &checkpoint.Commit{Identity: c.identity(), Offset: c.commits[p].offset, Metadata: c.commits[p].metadata}
+			log := &c.logs[p]
+			target := log.start
+			if latest {
+				cp.Since, target = w.now.Milliseconds(), log.end()
+			}
+			cp.Lanes[c.index], skipped = checkpoint.LaneAt(c.identity(), target, log.start), log.namesBelow(target, skipped)
+		}
+		old, _ := checkpoint.Resume(commits, w.wall())
+		cp.Generation = checkpoint.NextGeneration(old.Generation, w.wall())
+		metadata, _ := cp.Encode(checkpoint.MaxMetadata)
+		for _, c := range answering {
+			c.commits[p] = commit{offset: cp.Lanes[c.index].Offset, metadata: metadata}
+		}
+		if !latest {
+			w.judge.Rewound(cp.Generation)
+		}
+	}
+	w.judge.Reset(skipped)
+	if latest && len(answering) < len(w.clusters) {
+		w.judge.SkippedByTime()
+	}
+}
+
+// setOffsets is Kafka's own tool, which leaves offsets without a checkpoint on one cluster.
+func (w *world) setOffsets(c *cluster) {
+	var skipped []judge.Stamp
+	for p, log := range c.logs {
+		offset := log.start + w.random.Int64N(log.end()-log.start+1)
+		c.commits[p], skipped = commit{offset: offset}, log.namesBelow(offset, skipped)
+	}
+	w.judge.Reset(skipped)
+}
+
+func (l *partitionLog) namesBelow(offset int64, names []judge.Stamp) []judge.Stamp {
+	for _, m := range l.messages[l.start:offset] {
+		names = append(names, m.name)
+	}
+	return names
+}
+
+// producePlain appends a record without a stamp. To the judge it is the only one of a writer of its own.
+func (w *world) producePlain(c *cluster) {
+	run, number := w.judge.Opened(judge.Writer{Directory: -1}, judge.NoRun), len(w.refusedBy)
+	w.accept(run, [2]bool{})
+	c.append(message{number: number, name: judge.Stamp{Run: run, Partition: w.random.IntN(w.partitions), Seq: 1}, timestamp: w.now}, judge.Live)
+	w.judge.Settled(number, judge.Receipt{Failed: true})
+}

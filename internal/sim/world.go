@@ -1,0 +1,185 @@
+package sim
+
+import (
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"runtime/debug"
+	"slices"
+	"time"
+
+	"github.com/dualkafka/dualkafka/internal/sim/judge"
+)
+
+const (
+	// stormTime is how long records and faults keep coming.
+	stormTime = 40 * time.Second
+	// drainTime is how long after the last fault's end everything must have drained.
+	drainTime              = 45 * time.Second
+	maxWriters, maxMembers = 5, 4
+)
+
+// A world is one run.
+type world struct {
+	schedule
+	judge *judge.Judge
+	tally Tally
+	story io.Writer // nil unless the run is told
+
+	partitions, share, maxBatch int
+	static, eager, lateDrop     bool
+
+	clusters    []*cluster
+	directories []*directory
+	members     []*member
+	refusedBy   [][2]bool // for each record
+
+	lastID        int
+	pending       int // the things that are to happen before the run can end
+	stopped       bool
+	refusingUntil time.Duration
+}
+
+// Run runs a seed, and returns the first broken promise. If story is not nil, it is told all that happens.
+func Run(seed uint64, story io.Writer) (tally Tally, err error) {
+	w := &world{schedule: schedule{random: rand.New(rand.NewPCG(seed, 0)), now: dawn}, tally: Tally{}, story: story}
+	defer func() {
+		if cause := recover(); cause != nil {
+			w.trace("%s", debug.Stack())
+			w.judge.Fail("P7", "panic: %v", cause)
+		}
+		if tally = w.tally; w.judge.Breach() != nil {
+			err = w.judge.Breach()
+		}
+	}()
+	w.build()
+	w.planFaults()
+	w.planLoad()
+	for w.pending > 0 && w.judge.Breach() == nil {
+		w.step()
+	}
+	w.drain()
+	return w.tally, nil
+}
+
+func (w *world) build() {
+	s := &w.schedule
+	w.partitions, w.share, w.maxBatch = pick(s, 1, 2, 3, 4), pick(s, 8*recordCost, 256<<10, 256<<10), pick(s, 3, 20, 500)
+	w.static, w.eager, w.lateDrop = w.oneIn(5), w.oneIn(5), w.oneIn(10)
+	terms := judge.Terms{Clusters: 2, Session: sessionTimeout, GapTimeout: gapTimeout, SpillAfter: spillAfter, LateDrop: w.lateDrop}
+	if w.oneIn(12) {
+		terms.Clusters = 1
+	}
+	w.judge = judge.New(terms, func() time.Duration { return w.now - dawn }, func(n judge.Note) { w.reach(string(n)) })
+	w.trace("%+v, %d partitions, %d bytes held, batches of %d, static: %t, eager: %t", terms, w.partitions, w.share, w.maxBatch, w.static, w.eager)
+	for c := range terms.Clusters {
+		w.clusters = append(w.clusters, newCluster(w, c))
+	}
+	for i := range pick(s, 2, 3) {
+		w.addDirectory()
+		w.later(w.between(0, 2*time.Second), w.directories[i].open)
+	}
+	for range pick(s, 2, 3) {
+		w.later(w.between(0, pick(s, 10*time.Millisecond, 5*time.Second)), func() {
+			if !w.stopped {
+				w.join()
+			}
+		})
+	}
+}
+
+// planLoad has the applications produce: mostly a record or two, and now and then a burst.
+func (w *world) planLoad() {
+	for range 200 {
+		w.later(w.between(0, stormTime), func() {
+			if writer := pick(&w.schedule, w.directories...).writer; writer != nil {
+				writer.waiting += 1 + w.random.IntN(pick(&w.schedule, 1, 2, 3, 3, 3, 3, 3, 20))
+				writer.produce()
+			}
+		})
+	}
+}
+
+// drain lets the run go on without faults until all is done.
+func (w *world) drain() {
+	left := "the run has not begun to drain"
+	for deadline := w.now + drainTime; w.judge.Breach() == nil; {
+		if !slices.ContainsFunc(w.members, func(m *member) bool { return !m.leaving }) {
+			w.join()
+		}
+		for next := w.now + 500*time.Millisecond; w.now < next && w.judge.Breach() == nil; {
+			w.step()
+		}
+		var generations []uint64
+		if generations, left = w.undrained(); left == "" {
+			w.judge.End(generations)
+			break
+		} else if w.now > deadline {
+			w.judge.Fail("drain", "%v after the last fault, %s", drainTime, left)
+		}
+	}
+	for len(w.members) > 0 {
+		w.members[0].end()
+	}
+}
+
+// undrained says what is left to do, if anything. Else it returns the generation of each partition's one owner.
+func (w *world) undrained() (generations []uint64, left string) {
+	for _, d := range w.directories {
+		if d.writer == nil {
+			return nil, fmt.Sprintf("directory %d is not open", d.index)
+		}
+		if !d.writer.drained() {
+			if d.writer.box.Status(w.now).Memory == 0 { // receipts must never need a Drain
+				d.writer.box.Ship()
+			}
+			left = fmt.Sprintf("run %d has not drained: %+v", d.lastRun, d.writer.box.Status(w.now))
+		}
+	}
+	for p := range w.partitions {
+		owners := slices.DeleteFunc(slices.Clone(w.members), func(m *member) bool { return !m.seats[p].serving })
+		if len(owners) != 1 {
+			return nil, fmt.Sprintf("%d members serve partition %d", len(owners), p)
+		}
+		owner := owners[0].seats[p]
+		generations = append(generations, owner.resume.Generation)
+		for _, c := range w.clusters {
+			if at, end := c.commits[p], c.logs[p].end(); at.offset != end || owner.sealed == nil || at.metadata != owner.sealed.metadata {
+				return nil, fmt.Sprintf("cluster %s has partition %d committed at %d of %d, or not by its owner", c, p, at.offset, end)
+			}
+		}
+	}
+	return generations, left
+}
+
+// later is like after, for something that the run must not end without.
+func (w *world) later(d time.Duration, do func()) {
+	w.pending++
+	w.after(d, func() {
+		w.pending--
+		do()
+	})
+}
+
+// watch calls do a few times a second.
+func (w *world) watch(do func()) { (&process{world: w}).every(250*time.Millisecond, do) }
+
+func (w *world) nextID() int {
+	w.lastID++
+	return w.lastID
+}
+
+func (w *world) accept(run int, refusedBy [2]bool) {
+	w.trace("run %d accepts record %d, refused by %v", run, len(w.refusedBy), refusedBy)
+	w.refusedBy = append(w.refusedBy, refusedBy)
+	w.judge.Accepted(run, refusedBy)
+	w.reach(tallyRecords)
+}
+
+func (w *world) reach(name string) { w.tally[name]++ }
+
+func (w *world) trace(format string, args ...any) {
+	if w.story != nil {
+		_, _ = fmt.Fprintf(w.story, "%9.4f %s\n", (w.now - dawn).Seconds(), fmt.Sprintf(format, args...))
+	}
+}
