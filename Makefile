@@ -26,7 +26,7 @@ KAFKA_TESTS = $(shell sed -nE 's/^func (Test[A-Za-z0-9_]*).*/\1/p' $(KAFKA_FILES
 EXAMPLES := $(dir $(wildcard examples/*/go.mod))
 in-examples = for dir in $(EXAMPLES); do (cd $$dir && $(1)) || exit; done
 
-.PHONY: build install demo demo-compose test test-examples test-kafka fuzz bench tidy lint lint-go lint-examples lint-compose lint-alerts
+.PHONY: build install demo demo-compose test test-examples test-kafka sim sim-mutants fuzz bench tidy lint lint-go lint-examples lint-compose lint-alerts
 
 build:
 	$(GO) build -o bin/dualctl ./cmd/dualctl
@@ -46,6 +46,15 @@ test: test-examples
 
 test-examples:
 	$(call in-examples,$(GO) test -race $(TESTFLAGS) ./...)
+
+# See docs/simulator.md. For other seeds: make sim SIM_SEED=10001 SIM_SEEDS=100000.
+SIM_SEED ?= 1
+SIM_SEEDS ?= 10000
+sim:
+	cd internal/sim && $(GO) test -timeout 0 -run TestSeeds -seed $(SIM_SEED) -seeds $(SIM_SEEDS)
+
+sim-mutants:
+	cd internal/sim && $(GO) test -timeout 1h -v -run PlantedBug -mutants
 
 # One package at a time, since each starts its own brokers.
 test-kafka:
