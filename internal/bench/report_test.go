@@ -11,9 +11,10 @@ import (
 )
 
 func TestRatiosAreTakenWithinEachRound(t *testing.T) {
-	took := func(seconds ...time.Duration) (samples []Sample) {
+	took := func(seconds ...int) (samples []Sample) {
 		for _, s := range seconds {
-			samples = append(samples, Sample{Records: 1, Took: s * time.Second, P50: s * time.Second})
+			d := time.Duration(s) * time.Second
+			samples = append(samples, Sample{Records: 1, Took: d, P50: d})
 		}
 		return samples
 	}
