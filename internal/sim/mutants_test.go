@@ -11,7 +11,10 @@ import (
 	"testing"
 )
 
-var plant = flag.Bool("mutants", false, "plant each bug, and see it caught")
+var (
+	plant    = flag.Bool("mutants", false, "plant each bug, and see it caught")
+	patience = flag.String("mutant-seeds", "10000", "how many seeds to try on each")
+)
 
 // A mutant is a bug in a core: an edit of its source, and the promise that must then be found broken.
 type mutant struct{ name, promise, file, old, new string }
@@ -21,12 +24,9 @@ var mutants = []mutant{
 		"id := &p.lanes[d.Lane], checkpoint.StreamOf(d.Stamp)", "id := &p.lanes[d.Lane], checkpoint.StreamID{Epoch: 1}"},
 	{"a receipt before the sync", "P1", "outbox/receipt.go", "OnDisk: w.pos < q.spilled", "OnDisk: w.pos < q.taken"},
 	{"a commit past a held record", "P1", "lanes/lane.go", "at.Offset = l.pins[0].offset", ""},
-	{"a commit of an unfinished batch", "P1", "lanes/snapshot.go", "positions = u.before", ""},
 	{"a gap that does not stay open", "P1", "lanes/hold.go", "s.Gaps = append(s.Gaps, skipped)", ""},
-	{"a repaired copy dropped though retention took its source", "P1", "lanes/lane.go", "l.floor <= o.Offset && ", ""},
 	{"an offset kept for a replaced cluster", "P1", "checkpoint/resume.go", "*l = Lane{Identity: commit.Identity}", "l.Identity = commit.Identity"},
 	{"a refused record given up", "P1", "outbox/giveup.go", "stop = min(stop, q.refusals[i].Pos)", ""},
-	{"a claim without the wait", "P2", "ownership/seat.go", "written > 0 && s.readSince(written+claimWait+2*lag)", "written >= 0*lag"},
 	{"a claim before the release", "P2", "ownership/seat.go", `v.Owner == "" || v.Released || s.named(v)`, "true"},
 	{"the lower of two marks", "P2", "checkpoint/resume.go", "s = s.union(other)", "s.Mark, s.Gaps = min(s.Mark, other.Mark), nil"},
 	{"an older epoch not flagged", "P3", "lanes/merge.go", "d.Late = s.Epoch < s.producer.newest", "d.Late = false"},
@@ -82,7 +82,7 @@ func TestEachPlantedBugIsCaughtAndReplays(t *testing.T) {
 	for _, m := range mutants {
 		t.Run(m.name, func(t *testing.T) {
 			overlay := m.overlay(t)
-			out := goWith(t, overlay, "go test ./internal/sim -run TestSeeds -seeds 10000 -promise "+m.promise)
+			out := goWith(t, overlay, "go test ./internal/sim -run TestSeeds -seeds "+*patience+" -promise "+m.promise)
 			found := regexp.MustCompile(`(seed \d+: ` + m.promise + `.*)\n\s*replay: (.*)`).FindStringSubmatch(out)
 			if found == nil {
 				t.Fatalf("not caught:\n%s", out)

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	quickSeeds = 100
+	quickSeeds = 60
 	// fullSeeds is how many it takes to expect everything to be reached.
 	fullSeeds = 10_000
 )

@@ -102,7 +102,6 @@ func (w *world) planLoad() {
 
 // drain lets the run go on without faults until all is done.
 func (w *world) drain() {
-	left := "the run has not begun to drain"
 	for deadline := w.now + drainTime; w.judge.Breach() == nil; {
 		if !slices.ContainsFunc(w.members, func(m *member) bool { return !m.leaving }) {
 			w.join()
@@ -110,8 +109,7 @@ func (w *world) drain() {
 		for next := w.now + 500*time.Millisecond; w.now < next && w.judge.Breach() == nil; {
 			w.step()
 		}
-		var generations []uint64
-		if generations, left = w.undrained(); left == "" {
+		if generations, left := w.undrained(); left == "" {
 			w.judge.End(generations)
 			break
 		} else if w.now > deadline {
