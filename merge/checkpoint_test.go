@@ -162,3 +162,34 @@ func TestARepairedCopyOfWhatTheGroupWasStartedPastIsSkipped(t *testing.T) {
 	s.write("b", "q1:1")
 	c.await("q1:1")
 }
+
+// As when an owner and cluster a died together, between its commit to a and its commit to b.
+func TestAFormerOwnersLastCommitIsTakenInUnderTheSameClaim(t *testing.T) {
+	s := newStage(t, 1)
+	decoded := func(c int) checkpoint.Checkpoint {
+		_, metadata := s.committed(c)
+		cp, err := checkpoint.Decode(metadata)
+		rig.Must(t, err)
+		return cp
+	}
+	s.write("a", "p1:1")
+	s.want("p1:1")
+	s.write("a", "p1:2")
+	further := decoded(0)
+	further.Counter++
+	further.Streams[0].Mark, further.Lanes[0].Position = 2, checkpoint.Position{Offset: 2, Read: 2}
+	metadata, _ := further.Encode(checkpoint.MaxMetadata)
+	s.commit(0, 2, metadata)
+
+	s.SetDown(0, true)
+	c := s.start()
+	c.awaitStart()
+	claim := decoded(1).Claim
+	s.SetDown(0, false)
+	s.write("a", "p1:3")
+	c.await("p1:3")
+	s.awaitCommit(0, 3)
+	if now := decoded(0).Claim; now != claim {
+		t.Fatalf("the claim went from %+v to %+v", claim, now)
+	}
+}

@@ -153,7 +153,7 @@ func (p *partition) rejoin(now lanes.Time) error {
 			continue
 		}
 		p.resume.Checkpoint = p.snapshot(p.finished())
-		before := p.resume.Lanes
+		before, claim := p.resume.Lanes, p.resume.Claim
 		news, err := p.resume.Rejoin(int(s.name), v.Commit, time.Now())
 		if err != nil {
 			return err
@@ -161,8 +161,9 @@ func (p *partition) rejoin(now lanes.Time) error {
 		other := 1 - s.name
 		if news || p.resume.Lanes[other] != before[other] {
 			p.log().Info("going on from a commit found on the cluster", "cluster", s.name)
-			p.restart(now)
-			p.claim(now)
+			if p.restart(now); p.resume.Claim != claim {
+				p.claim(now)
+			}
 			if int(other) < len(p.c.sources) {
 				p.revisit(p.c.sources[other])
 			}

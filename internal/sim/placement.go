@@ -88,7 +88,7 @@ func (p *partition) rejoin() {
 			continue
 		}
 		p.resume.Checkpoint = p.snapshot()
-		before := p.resume.Lanes
+		before, claim := p.resume.Lanes, p.resume.Claim
 		news, err := p.resume.Rejoin(c, *v.asCommit(), p.wall())
 		if err != nil {
 			panic(err)
@@ -96,8 +96,10 @@ func (p *partition) rejoin() {
 		p.tenure.Read(p.resume.Generation, v.covers)
 		if other := 1 - c; news || p.resume.Lanes[other] != before[other] {
 			p.reach(resumeNews)
-			p.restart()
-			if p.claim(); other < len(p.sources) {
+			if p.restart(); p.resume.Claim != claim {
+				p.claim()
+			}
+			if other < len(p.sources) {
 				p.revisit(p.sources[other])
 			}
 		}
