@@ -1,10 +1,13 @@
 package client
 
 import (
+	"context"
 	"sync"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
 // A Scanner is a Reader that never skips: where retention has taken the next record, a Reader goes on from the
@@ -55,13 +58,5 @@ func CloseBriefly(clients ...interface{ Close() }) {
 	for _, c := range clients {
 		closing.Go(c.Close)
 	}
-	done := make(chan struct{})
-	go func() {
-		closing.Wait()
-		close(done)
-	}()
-	select {
-	case <-done:
-	case <-time.After(time.Second):
-	}
+	wake.Within(context.Background(), time.Second, closing.Wait)
 }
