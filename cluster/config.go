@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"strconv"
 	"strings"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -60,26 +59,3 @@ func (c Config) Format(to fmt.State, _ rune) {
 
 // LogValue gives package slog the same text as Format.
 func (c Config) LogValue() slog.Value { return slog.StringValue(fmt.Sprint(c)) }
-
-// Name tells the two clusters apart. It indexes the per-cluster slices of a Status.
-type Name int
-
-// The two clusters.
-const (
-	A Name = iota
-	B
-)
-
-// String returns "a" or "b".
-func (n Name) String() string {
-	switch n {
-	case A:
-		return "a"
-	case B:
-		return "b"
-	}
-	return strconv.Itoa(int(n))
-}
-
-// MarshalText returns the same text as String.
-func (n Name) MarshalText() ([]byte, error) { return []byte(n.String()), nil }

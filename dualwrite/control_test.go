@@ -60,12 +60,12 @@ func TestALiveDirectoryReadsAsItDoesClosed(t *testing.T) {
 	w.send(1, 4000, 1000) // more than a page in each partition
 	w.flush()
 	read := func(live bool) string {
-		summary, err := fallback.Inspect(p.dir)
+		summary, err := fallback.Inspect(t.Context(), p.dir)
 		if err != nil || summary.Live != live || summary.OnlyOnDisk != 3999 {
 			t.Fatalf("%+v, %v", summary, err)
 		}
 		summary.Live = false
-		partitions, err := fallback.List(p.dir)
+		partitions, err := fallback.List(t.Context(), p.dir)
 		rig.Must(t, err)
 		ns, err := p.export(func(int) {})
 		if err != nil || len(ns) != 3999 {
@@ -188,11 +188,11 @@ func TestALiveWriterRetriesAndPurgesDeadLetters(t *testing.T) {
 			p := newPair(t, 1).withStrictTopic()
 			w := p.open(patient, func(o *dualwrite.Options) { o.Strategy, o.Ack, o.MaxMemory = strategy, dualwrite.AckCluster, 64<<10 })
 			stamps := p.bury(w, 12, 3000) // several commits' worth
-			if n, err := fallback.Purge(t.Context(), p.dir, fallback.Selection{IDs: []uint64{1, 2}}); n != 2 || err != nil {
+			if n, err := fallback.PurgeDeadLetters(t.Context(), p.dir, fallback.Selection{IDs: []uint64{1, 2}}); n != 2 || err != nil {
 				t.Fatalf("purged %d, %v", n, err)
 			}
 			p.liftLimit()
-			if n, err := fallback.Retry(t.Context(), p.dir, fallback.Selection{}); n != 10 || err != nil {
+			if n, err := fallback.RetryDeadLetters(t.Context(), p.dir, fallback.Selection{}); n != 10 || err != nil {
 				t.Fatalf("retried %d, %v", n, err)
 			}
 			rig.Must(t, w.Drain(rig.Context(t)))
@@ -218,7 +218,7 @@ func TestARetryWaitsForTheDiskAndSurvivesAPowerLoss(t *testing.T) {
 	d.fail(syscall.EIO)
 	retried := make(chan error, 1)
 	go func() {
-		_, err := fallback.Retry(rig.Context(t), p.dir, fallback.Selection{})
+		_, err := fallback.RetryDeadLetters(rig.Context(t), p.dir, fallback.Selection{})
 		retried <- err
 	}()
 	w.await("a failed commit", func(s dualwrite.Status) bool { return s.DiskErr != nil })
@@ -242,7 +242,7 @@ func TestAPurgeGivesBackTheQuota(t *testing.T) {
 	p := newPair(t, 1).withStrictTopic()
 	w := p.open(patient, func(o *dualwrite.Options) { o.MaxDisk = 4 << 20 })
 	p.fillWithDeadLetters(w, 40)
-	_, err := fallback.Purge(t.Context(), p.dir, fallback.Selection{})
+	_, err := fallback.PurgeDeadLetters(t.Context(), p.dir, fallback.Selection{All: true})
 	rig.Must(t, err)
 	w.await("room, and no table of any size", func(s dualwrite.Status) bool {
 		tables, _ := filepath.Glob(filepath.Join(p.dir, "fallback", "*.sst"))
@@ -272,7 +272,7 @@ func TestStuckClientsHoldUpNeitherRecordsNorClose(t *testing.T) {
 	}
 	w.write(2000, 2010)
 	w.close()
-	if summary, err := fallback.Inspect(p.dir); err != nil || summary.Live || summary.OnlyOnDisk != 2009 {
+	if summary, err := fallback.Inspect(t.Context(), p.dir); err != nil || summary.Live || summary.OnlyOnDisk != 2009 {
 		t.Fatal(summary, err)
 	}
 	if _, err := os.Lstat(filepath.Join(p.dir, control.SocketName)); !errors.Is(err, fs.ErrNotExist) {
@@ -285,7 +285,7 @@ func TestAWriterThatCannotListenStillWrites(t *testing.T) {
 	rig.Must(t, os.MkdirAll(filepath.Join(p.dir, control.SocketName, "in the way"), 0o700))
 	w := p.open()
 	w.write(0, 10)
-	if _, err := fallback.Inspect(p.dir); !errors.Is(err, fallback.ErrLocked) || !errors.Is(err, control.ErrNoListener) {
+	if _, err := fallback.Inspect(t.Context(), p.dir); !errors.Is(err, fallback.ErrLocked) || !errors.Is(err, control.ErrNoListener) {
 		t.Fatal(err)
 	}
 	w.close()

@@ -112,7 +112,7 @@ func TestTotalOutageGoesToDiskAndSurvivesARestart(t *testing.T) {
 		t.Fatalf("Drain: %v", err)
 	}
 	w.close()
-	summary, err := fallback.Inspect(p.dir)
+	summary, err := fallback.Inspect(t.Context(), p.dir)
 	if want := (fallback.Summary{Backlog: []uint64{2900, 2900}, OnlyOnDisk: 2900}); err != nil || !reflect.DeepEqual(summary, want) {
 		t.Fatalf("Inspect: %+v, %v", summary, err)
 	}
@@ -127,7 +127,7 @@ func TestTotalOutageGoesToDiskAndSurvivesARestart(t *testing.T) {
 	w.awaitNoBacklog()
 	w.close()
 	p.wantInBoth(span(0, 4000))
-	if summary, err := fallback.Inspect(p.dir); err != nil || summary.Backlog[0]+summary.Backlog[1] != 0 {
+	if summary, err := fallback.Inspect(t.Context(), p.dir); err != nil || summary.Backlog[0]+summary.Backlog[1] != 0 {
 		t.Fatalf("Inspect: %+v, %v", summary, err)
 	}
 }

@@ -20,11 +20,11 @@ import (
 )
 
 // A Writer sends records to one or two clusters. It is safe for concurrent use.
-//
-// It is a thin shell around the outbox, which makes the decisions. Each kind of slow work has a goroutine of its
-// own, so that none can hold up another: a link per cluster, the spiller for the disk, and the dispatcher for
-// receipts.
 type Writer struct {
+	// This is a thin shell around the outbox, which makes the decisions. Each kind of slow work has a goroutine of its
+	// own, so that none can hold up another: a link per cluster, the spiller for the disk, and the dispatcher for
+	// receipts.
+
 	opts      Options
 	maxRecord int // the lowest message.max.bytes
 	clock     clock.Clock

@@ -202,7 +202,7 @@ func (sp specimen) checkSalvaged(t *testing.T, dir string, report fallback.Salva
 	if damage, err := fallback.Verify(t.Context(), dir); damage != nil || err != nil {
 		t.Fatalf("afterwards Verify says %v, %v", damage, err)
 	}
-	summary, err := fallback.Inspect(dir)
+	summary, err := fallback.Inspect(t.Context(), dir)
 	rig.Must(t, err)
 	owed, err := owedBy(dir)
 	rig.Must(t, err)

@@ -29,10 +29,15 @@ type DeadLetter struct {
 	Acknowledged bool
 }
 
-// A Selection picks the dead letters that match both its fields. An empty field matches all.
+// ErrNoSelection means that PurgeDeadLetters was given neither IDs nor All.
+var ErrNoSelection = errors.New("no dead letters are selected: give their IDs, or set All")
+
+// A Selection picks the dead letters that match both IDs and Topics. An empty list matches all.
 type Selection struct {
 	IDs    []uint64
 	Topics []string
+	// All lets PurgeDeadLetters go ahead without IDs, so that a list that happens to be empty deletes nothing.
+	All bool
 }
 
 // each visits the selected dead letters. It fails at the end if one that was asked for by its ID was not there.
@@ -71,17 +76,21 @@ func DeadLetters(ctx context.Context, dir string, s Selection, visit func(DeadLe
 	})
 }
 
-// Retry returns the selected dead letters to the backlog, set aside and with their stamps, and counts them. A writer
-// or a replay sends them, and consumers flag them late. One that is refused again becomes a new dead letter.
+// RetryDeadLetters returns the selected dead letters to the backlog, set aside and with their stamps, and counts them.
+// A writer or a replay sends them, and consumers flag them late. One that is refused again becomes a new dead letter.
 //
 // A record is never in both places or in neither. All move in one commit, or in one for each 64 MiB; a live writer
 // takes up to 1 MiB at a time.
-func Retry(ctx context.Context, dir string, s Selection) (moved int, err error) {
+func RetryDeadLetters(ctx context.Context, dir string, s Selection) (moved int, err error) {
 	return s.remove(ctx, dir, true)
 }
 
-// Purge deletes the selected dead letters, and counts them. It takes one commit, unless a writer is live.
-func Purge(ctx context.Context, dir string, s Selection) (purged int, err error) {
+// PurgeDeadLetters deletes the selected dead letters, and counts them. No cluster has a copy. It takes one commit,
+// unless a writer is live.
+func PurgeDeadLetters(ctx context.Context, dir string, s Selection) (purged int, err error) {
+	if len(s.IDs) == 0 && !s.All {
+		return 0, ErrNoSelection
+	}
 	return s.remove(ctx, dir, false)
 }
 

@@ -23,7 +23,7 @@ func deadIDs(t *testing.T, dir string) (ids []uint64) {
 		ids = append(ids, l.ID)
 		return nil
 	}))
-	if summary, err := fallback.Inspect(dir); err != nil || summary.DeadLetters != uint64(len(ids)) {
+	if summary, err := fallback.Inspect(t.Context(), dir); err != nil || summary.DeadLetters != uint64(len(ids)) {
 		t.Errorf("there are %d dead letters, and the summary is %+v (%v)", len(ids), summary, err)
 	}
 	return ids
@@ -38,14 +38,14 @@ func TestRetryJoinsWhatIsSetAsideAndKeepsTheStamps(t *testing.T) {
 	second, third := s.bury(orders0), s.bury(orders1)
 	s.close()
 
-	if n, err := fallback.Retry(t.Context(), s.dir, fallback.Selection{Topics: []string{"orders"}}); n != 3 || err != nil {
+	if n, err := fallback.RetryDeadLetters(t.Context(), s.dir, fallback.Selection{Topics: []string{"orders"}}); n != 3 || err != nil {
 		t.Fatalf("moved %d (%v)", n, err)
 	}
 	got := exported(t, s.dir)
 	if len(got) != 5 || got[2].Stamp != first || got[3].Stamp != second || got[4].Stamp != third || got[4].Partition != 1 || !got[4].SetAside {
 		t.Errorf("got %+v", got)
 	}
-	if summary, _ := fallback.Inspect(s.dir); !slices.Equal(summary.Backlog, []uint64{4, 5}) {
+	if summary, _ := fallback.Inspect(t.Context(), s.dir); !slices.Equal(summary.Backlog, []uint64{4, 5}) {
 		t.Errorf("got %+v", summary)
 	}
 	if ids := deadIDs(t, s.dir); !slices.Equal(ids, []uint64{2}) {
@@ -66,11 +66,13 @@ func TestPurgeTakesAllThatIsSelectedOrNothing(t *testing.T) {
 	}{
 		{fallback.Selection{IDs: []uint64{1, 9}}, fallback.ErrNoDeadLetter, []uint64{1, 2, 3, 4}},
 		{fallback.Selection{IDs: []uint64{1}, Topics: []string{"other"}}, fallback.ErrNoDeadLetter, []uint64{1, 2, 3, 4}},
-		{fallback.Selection{Topics: []string{"other"}}, nil, []uint64{1, 2, 3, 4}},
+		{fallback.Selection{IDs: []uint64{}}, fallback.ErrNoSelection, []uint64{1, 2, 3, 4}},
+		{fallback.Selection{Topics: []string{"orders"}}, fallback.ErrNoSelection, []uint64{1, 2, 3, 4}},
+		{fallback.Selection{Topics: []string{"other"}, All: true}, nil, []uint64{1, 2, 3, 4}},
 		{fallback.Selection{IDs: []uint64{3, 1, 3}}, nil, []uint64{2, 4}},
-		{fallback.Selection{}, nil, nil},
+		{fallback.Selection{All: true}, nil, nil},
 	} {
-		_, err := fallback.Purge(t.Context(), s.dir, step.selection)
+		_, err := fallback.PurgeDeadLetters(t.Context(), s.dir, step.selection)
 		if left := deadIDs(t, s.dir); !errors.Is(err, step.err) || !slices.Equal(left, step.left) {
 			t.Errorf("%+v left %v (%v)", step.selection, left, err)
 		}

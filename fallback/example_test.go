@@ -25,7 +25,7 @@ func Example() {
 	check(err)
 	fmt.Println("damaged files:", len(report.Damage))
 
-	partitions, err := fallback.List(dir)
+	partitions, err := fallback.List(ctx, dir)
 	check(err)
 	for _, p := range partitions {
 		fmt.Printf("%s/%d: %d only on disk\n", p.Topic, p.Partition, p.OnlyOnDisk)

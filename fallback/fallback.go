@@ -44,8 +44,8 @@ type Summary struct {
 }
 
 // Inspect summarises a directory, and changes nothing in it.
-func Inspect(dir string) (Summary, error) {
-	status, err := directory.ReadStatus(context.Background(), dir)
+func Inspect(ctx context.Context, dir string) (Summary, error) {
+	status, err := directory.ReadStatus(ctx, dir)
 	if err != nil {
 		return Summary{}, err
 	}

@@ -26,8 +26,7 @@ type Partition struct {
 }
 
 // List returns the partitions that have a backlog on disk, by topic and number.
-func List(dir string) (partitions []Partition, err error) {
-	ctx := context.Background()
+func List(ctx context.Context, dir string) (partitions []Partition, err error) {
 	err = directory.Read(ctx, dir, func(v *directory.View) error {
 		for _, queues := range byPartition(v.Queues) {
 			p, err := sumUp(ctx, v, queues)

@@ -25,7 +25,7 @@ func TestListAndExportJoinThePartitionsQueues(t *testing.T) {
 		{Topic: "new", Partition: -1, Backlog: []uint64{4, 4}, OnlyOnDisk: 4, Oldest: at},
 		{Topic: "orders", Backlog: []uint64{4, 6}, OnlyOnDisk: 5, SetAside: 3, Oldest: at},
 	}
-	if got, err := fallback.List(s.dir); err != nil || !reflect.DeepEqual(got, want) {
+	if got, err := fallback.List(t.Context(), s.dir); err != nil || !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v (%v)", got, err)
 	}
 	var seqs []uint64

@@ -87,7 +87,7 @@ func TestSalvageKeepsCursorsAndRefusalsWithTheirRecords(t *testing.T) {
 	_, err := fallback.Salvage(t.Context(), v.dir)
 	rig.Must(t, err)
 
-	summary, err := fallback.Inspect(v.dir)
+	summary, err := fallback.Inspect(t.Context(), v.dir)
 	if err != nil || !slices.Equal(summary.Backlog, []uint64{30, 140}) || summary.OnlyOnDisk != 31 {
 		t.Errorf("got %+v, %v", summary, err)
 	}

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
@@ -26,10 +27,11 @@ const (
 	closeWait = time.Second
 )
 
-// A Consumer merges two clusters. It is a thin shell around state machines, which make the decisions. Each
-// cluster has a source that fetches, surveys, joins and commits on goroutines of its own, so that one that hangs holds
-// up nothing else.
+// A Consumer merges the records of one or two clusters. It runs once. Status and Close may be called at any time.
 type Consumer struct {
+	// This is a thin shell around state machines, which make the decisions. Each cluster has a source that fetches,
+	// surveys, joins and commits on goroutines of its own, so that one that hangs holds up nothing else.
+
 	opts    Options
 	clock   clock.Clock
 	group   *group // nil without one
@@ -43,7 +45,7 @@ type Consumer struct {
 	stopSources context.CancelFunc
 	tasks       sync.WaitGroup
 
-	once     sync.Once // taken by Run, or by a Close that comes first
+	used     atomic.Bool // set by Run, or by a Close that comes first
 	finished chan struct{}
 
 	mu         sync.Mutex
@@ -71,15 +73,20 @@ func Open(opts Options) (*Consumer, error) {
 		c.group = newGroup(c)
 	}
 	if err := c.connect(); err != nil {
-		c.Close()
-		return nil, err
+		return nil, c.abandon(err)
 	}
 	client.AwaitFirstSurveys(c.sources[0].surveyed, c.sources[len(c.sources)-1].surveyed)
 	if err := context.Cause(c.life); err != nil {
-		c.Close()
-		return nil, err
+		return nil, c.abandon(err)
 	}
 	return c, nil
+}
+
+// abandon closes a consumer that Open will not return.
+func (c *Consumer) abandon(err error) error {
+	c.fail(err)
+	c.disconnect()
+	return err
 }
 
 func (c *Consumer) connect() error {
@@ -99,12 +106,26 @@ func (c *Consumer) connect() error {
 	return wrong.Wrap(ErrOptions)
 }
 
-// Close ends a Run that is under way as its context would, and waits for it; so it must not be called by the
-// handler, by Load or by an event. It is needed only for a Consumer that is never run.
-func (c *Consumer) Close() {
+// Close disconnects a Consumer that is never run. If Run is under way, Close ends it as its context would, and waits
+// for it; so do not call it from the handler, from Load or from an event.
+//
+// Its only error is that of a context that ends first, as when a handler is stuck. The consumer then goes on
+// stopping. Whether the last checkpoint was committed is for Run to say.
+func (c *Consumer) Close(ctx context.Context) error {
 	c.fail(errStopped)
-	c.once.Do(c.disconnect)
-	<-c.finished
+	if !c.used.Swap(true) {
+		go c.disconnect()
+	}
+	select {
+	case <-c.finished:
+	case <-ctx.Done():
+	}
+	select {
+	case <-c.finished:
+		return nil
+	default:
+		return ctx.Err()
+	}
 }
 
 // Format names the consumer, whatever the verb. Package fmt would otherwise read its fields without their locks, and

@@ -218,11 +218,39 @@ func TestAStuckPartitionHoldsUpNoOtherAndLosesNothing(t *testing.T) {
 func TestRunOnlyOnce(t *testing.T) {
 	c := newStage(t, 1).start()
 	c.awaitStart()
-	c.Close()
-	rig.Must(t, c.wait())
-	if err := c.Run(t.Context(), func(context.Context, *merge.Batch) error { return nil }); !errors.Is(err, merge.ErrClosed) {
-		t.Fatal(err)
+	again := func() {
+		if err := c.Run(t.Context(), func(context.Context, *merge.Batch) error { return nil }); !errors.Is(err, merge.ErrClosed) {
+			t.Fatal(err)
+		}
 	}
+	again()
+	rig.Must(t, c.Close(rig.Context(t)))
+	rig.Must(t, c.wait())
+	again()
+}
+
+func TestCloseKeepsItsDeadlineBesideAStuckHandler(t *testing.T) {
+	s := newStage(t, 1)
+	s.write("ab", "p1:1")
+	c, err := merge.Open(s.options())
+	rig.Must(t, err)
+	entered, free, result := make(chan struct{}), make(chan struct{}), make(chan error, 1)
+	go func() {
+		result <- c.Run(t.Context(), func(context.Context, *merge.Batch) error {
+			close(entered)
+			<-free
+			return nil
+		})
+	}()
+	<-entered
+	ended, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := c.Close(ended); !errors.Is(err, context.Canceled) {
+		t.Errorf("beside a stuck handler: %v", err)
+	}
+	close(free)
+	rig.Must(t, <-result)
+	rig.Must(t, c.Close(ended))
 }
 
 func TestARefusedFetchIsNamed(t *testing.T) {

@@ -31,8 +31,8 @@ type Rebalance struct {
 	// Authority is the cluster whose assignment the member follows.
 	Authority cluster.Name
 	Members   int
-	// Gained and Given count the partitions that came to this member, and that left it.
-	Gained, Given int
+	// Assigned and Revoked count the partitions that came to this member, and that left it, lost ones too.
+	Assigned, Revoked int
 	// Pause is from when the member heard of the change until it served all its partitions; 0 if none came or
 	// left. Those that stayed did not pause.
 	Pause time.Duration

@@ -190,7 +190,7 @@ func (g *group) settle(calm bool, now lanes.Time) {
 	ended, ok := g.member.Settle(calm, now)
 	r := Rebalance{Cause(ended.Cause), cluster.Name(ended.Authority), ended.Members, g.moves.gained, g.moves.given, 0}
 	if ok {
-		if r.Gained+r.Given > 0 {
+		if r.Assigned+r.Revoked > 0 {
 			r.Pause = ended.Took
 		}
 		g.moves.gained, g.moves.given = 0, 0
@@ -202,7 +202,7 @@ func (g *group) settle(calm bool, now lanes.Time) {
 		return
 	}
 	g.c.opts.Logger.Info("rebalanced", "cause", r.Cause, "authority", r.Authority, "members", r.Members,
-		"gained", r.Gained, "given", r.Given, "pause", r.Pause.Round(time.Millisecond))
+		"assigned", r.Assigned, "revoked", r.Revoked, "pause", r.Pause.Round(time.Millisecond))
 	select {
 	case g.reports <- r:
 	default:

@@ -155,7 +155,7 @@ func (s *stage) run(handler func(context.Context, *merge.Batch) error, adjust ..
 		}
 		result <- err
 	}()
-	s.t.Cleanup(c.Close)
+	s.t.Cleanup(func() { rig.Must(s.t, c.Close(context.Background())) })
 	return c
 }
 

@@ -46,13 +46,12 @@ func (c *Consumer) Run(ctx context.Context, handler func(ctx context.Context, ba
 	if handler == nil {
 		return errors.New("the handler is nil")
 	}
-	err := ErrClosed
-	c.once.Do(func() {
-		defer c.disconnect()
-		r := &run{Consumer: c, handler: handler, turns: newTurns(c.opts.Concurrency), found: map[string]bool{}}
-		err = r.run(ctx)
-	})
-	return err
+	if c.used.Swap(true) {
+		return ErrClosed
+	}
+	defer c.disconnect()
+	r := &run{Consumer: c, handler: handler, turns: newTurns(c.opts.Concurrency), found: map[string]bool{}}
+	return r.run(ctx)
 }
 
 func (r *run) run(ctx context.Context) error {

@@ -37,7 +37,7 @@ func (a *app) purge(ctx context.Context, s fallback.Selection, execute bool) err
 		for _, l := range letters {
 			s.IDs = append(s.IDs, l.ID)
 		}
-		if _, err := fallback.Purge(ctx, a.dir, s); err != nil {
+		if _, err := fallback.PurgeDeadLetters(ctx, a.dir, s); err != nil {
 			return err
 		}
 	}

@@ -38,7 +38,7 @@ func (a *app) retry(ctx context.Context, s fallback.Selection, patience time.Dur
 	if err != nil {
 		return err
 	}
-	moved, err := fallback.Retry(ctx, a.dir, s)
+	moved, err := fallback.RetryDeadLetters(ctx, a.dir, s)
 	if err != nil && moved == 0 {
 		return err
 	}

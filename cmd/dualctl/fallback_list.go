@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"slices"
 	"strings"
 	"time"
@@ -24,7 +25,7 @@ how many partitions their topic has.`,
 		Example: fallbackListExample,
 		Args:    atMost(0),
 		PreRunE: a.needDir,
-		RunE:    func(*cobra.Command, []string) error { return a.listBacklog() },
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.listBacklog(cmd.Context()) },
 	}
 }
 
@@ -38,8 +39,8 @@ type listedPartition struct {
 	Oldest     time.Time               `json:"oldest"`
 }
 
-func (a *app) listBacklog() error {
-	partitions, err := fallback.List(a.dir)
+func (a *app) listBacklog(ctx context.Context) error {
+	partitions, err := fallback.List(ctx, a.dir)
 	if err != nil {
 		return err
 	}

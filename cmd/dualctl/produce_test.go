@@ -144,7 +144,7 @@ func TestASignalMakesRecordsSafe(t *testing.T) {
 	p, input := startOnPipe(t, s.Command, "produce", "--receipts", "--spill-after", "1h")
 	send(t, input, "only in memory for b")
 	p.Prints(`"line":1,`).Signal(syscall.SIGTERM).Exits(0)
-	summary, err := fallback.Inspect(s.dir)
+	summary, err := fallback.Inspect(t.Context(), s.dir)
 	if err != nil || summary.Backlog[1] != 1 {
 		t.Errorf("the directory has %+v (%v), and should owe b the record", summary, err)
 	}

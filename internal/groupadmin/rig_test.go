@@ -92,8 +92,9 @@ func (s *stage) join(instanceID string) (stop func()) {
 	c, err := merge.Open(opts)
 	rig.Must(s.t, err)
 	go func() { _ = c.Run(context.Background(), func(context.Context, *merge.Batch) error { return nil }) }()
-	s.t.Cleanup(c.Close)
-	return c.Close
+	stop = func() { rig.Must(s.t, c.Close(context.Background())) }
+	s.t.Cleanup(stop)
+	return stop
 }
 
 func (s *stage) prepare(to merge.From, topics ...string) *Reset {

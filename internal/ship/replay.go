@@ -37,7 +37,7 @@ type ReplayReport struct {
 // Replay sends what a directory owes, including what was set aside. It creates no directory, and leaves one that
 // owes nothing as it is. The report is nil if the directory could not be opened.
 func Replay(ctx context.Context, opts ReplayOptions) (*ReplayReport, error) {
-	found, err := fallback.Inspect(opts.Writer.Dir)
+	found, err := fallback.Inspect(ctx, opts.Writer.Dir)
 	if err != nil {
 		return nil, err
 	}
