@@ -106,7 +106,6 @@ func (tr *traffic) consume(group string, from merge.From) (stop func()) {
 	stop = sync.OnceFunc(func() {
 		cancel()
 		rig.Must(tr.t, <-done)
-		rig.Must(t, c.Close(context.Background()))
 	})
 	tr.t.Cleanup(stop)
 	rig.Await(tr.t, func() error {
