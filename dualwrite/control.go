@@ -21,7 +21,7 @@ func (c controlled) Status(context.Context) (control.Status, error) {
 		DeadLetters: s.DeadLetters, LastDeadLetter: meta.LastDeadLetter, Pending: s.Pending, Dropped: s.Dropped,
 		MemoryBytes: s.MemoryBytes, MaxMemory: s.MaxMemory,
 		DiskBytes: s.DiskBytes, DiskRoom: s.DiskRoom, MaxDisk: s.MaxDisk, DiskErr: errorText(s.DiskErr),
-		DiskDamaged: errors.Is(s.DiskErr, disk.ErrDamaged),
+		DiskDamaged: errors.Is(s.DiskErr, disk.ErrDamaged), Lost: meta.Lost, MayHaveLostMore: meta.MayHaveLostMore,
 	}
 	for name, cluster := range s.Clusters {
 		out.Clusters = append(out.Clusters, control.ClusterStatus{

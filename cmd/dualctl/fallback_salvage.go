@@ -23,7 +23,8 @@ func (a *app) fallbackSalvageCommand() *cobra.Command {
 be read, and say what cannot. The original is kept beside it, so the volume needs
 room for a second copy. If it is interrupted, run it again. Stop the writer first.
 
-Without --execute it shows its plan and changes nothing.`,
+Without --execute it shows its plan and changes nothing. With it, the exit code is 1
+if anything was or may have been lost, although the directory is then fit for use.`,
 		Example: "  dualctl fallback salvage --dir ./writer\n  dualctl fallback salvage --dir ./writer --execute",
 		Args:    atMost(0),
 		PreRunE: a.needDir,
@@ -47,7 +48,7 @@ func (a *app) salvage(ctx context.Context, execute bool) error {
 	a.noteLiveCheck(ctx)
 	damaged := len(report.Damage) > 0
 	if a.json {
-		err = a.printJSON(salvageDocument(report, execute && damaged))
+		err = a.printJSON(salvageDocumentOf(report, execute && damaged))
 	} else if err = a.printDamage(report.Damage); damaged {
 		err = errors.Join(err, a.printSalvage(report))
 	}
@@ -55,10 +56,23 @@ func (a *app) salvage(ctx context.Context, execute bool) error {
 	case !damaged:
 	case execute:
 		a.stderr.Printf("salvaged; start the writer, or run: %s", triage.Command("fallback replay", a.dir))
+		err = errors.Join(err, lossError(report))
 	default:
 		a.stderr.Printf("nothing was changed; to carry this out, run it again with --execute")
 	}
 	return err
+}
+
+// lossError keeps a script from going on as if all had been rescued.
+func lossError(r fallback.SalvageReport) error {
+	lost := r.LostDeadLetters
+	for _, l := range r.Losses {
+		lost += l.Records
+	}
+	if lost == 0 && !r.MayHaveLostMore {
+		return nil
+	}
+	return fmt.Errorf("the directory is fit for use, but has lost %s", triage.Lost(lost, r.MayHaveLostMore))
 }
 
 func (a *app) printSalvage(r fallback.SalvageReport) error {
@@ -68,7 +82,7 @@ func (a *app) printSalvage(r fallback.SalvageReport) error {
 			lines = append(lines, fmt.Sprintf(format, args...))
 		}
 	}
-	add(r.Losses == nil && r.LostDeadLetters == 0 && !r.MayHaveLostMore, "lost: nothing")
+	add(lossError(r) == nil, "lost: nothing")
 	for _, l := range r.Losses {
 		add(true, "lost: %s of topic %s, partition %s (%s in no cluster), between %s and %s",
 			console.Count(l.Records, "record"), l.Topic, partition(l.Partition), console.Number(l.OnlyOnDisk),
@@ -89,22 +103,36 @@ func (a *app) printSalvage(r fallback.SalvageReport) error {
 	return nil
 }
 
-func salvageDocument(r fallback.SalvageReport, executed bool) any {
-	type loss struct {
-		Topic      string      `json:"topic"`
-		Partition  partition   `json:"partition"`
-		Records    uint64      `json:"records"`
-		OnlyOnDisk uint64      `json:"only_on_disk"`
-		After      stamp.Stamp `json:"after,omitzero"`
-		Before     stamp.Stamp `json:"before,omitzero"`
-	}
-	losses := make([]loss, len(r.Losses))
+type salvageDocument struct {
+	verifyDocument
+	Executed        bool           `json:"executed"`
+	Originals       []string       `json:"originals"`
+	NewProducer     bool           `json:"new_producer"`
+	Records         uint64         `json:"records"`
+	DeadLetters     uint64         `json:"dead_letters"`
+	InDoubt         uint64         `json:"in_doubt"`
+	Losses          []lossDocument `json:"losses"`
+	LostDeadLetters uint64         `json:"lost_dead_letters"`
+	MayHaveLostMore bool           `json:"may_have_lost_more"`
+}
+
+type lossDocument struct {
+	Topic      string      `json:"topic"`
+	Partition  partition   `json:"partition"`
+	Records    uint64      `json:"records"`
+	OnlyOnDisk uint64      `json:"only_on_disk"`
+	After      stamp.Stamp `json:"after,omitzero"`
+	Before     stamp.Stamp `json:"before,omitzero"`
+}
+
+func salvageDocumentOf(r fallback.SalvageReport, executed bool) salvageDocument {
+	losses := make([]lossDocument, len(r.Losses))
 	for i, l := range r.Losses {
-		losses[i] = loss{l.Topic, partition(l.Partition), l.Records, l.OnlyOnDisk, l.After, l.Before}
+		losses[i] = lossDocument{l.Topic, partition(l.Partition), l.Records, l.OnlyOnDisk, l.After, l.Before}
 	}
-	return map[string]any{
-		"executed": executed, "damage": damagedFiles(r.Damage), "originals": append([]string{}, r.Originals...),
-		"new_producer": r.NewProducer, "records": r.Records, "dead_letters": r.DeadLetters, "in_doubt": r.InDoubt,
-		"losses": losses, "lost_dead_letters": r.LostDeadLetters, "may_have_lost_more": r.MayHaveLostMore,
+	return salvageDocument{
+		verifyDocument: verifyDocumentOf(r.Damage), Executed: executed, Originals: append([]string{}, r.Originals...),
+		NewProducer: r.NewProducer, Records: r.Records, DeadLetters: r.DeadLetters, InDoubt: r.InDoubt,
+		Losses: losses, LostDeadLetters: r.LostDeadLetters, MayHaveLostMore: r.MayHaveLostMore,
 	}
 }

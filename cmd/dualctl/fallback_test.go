@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"encoding/hex"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -103,7 +104,7 @@ func TestSalvageAfterKill9AndDamageToBothStores(t *testing.T) {
 		NewProducer bool `json:"new_producer"`
 		Records     int
 		Originals   []string
-	}](t, s.Run(t, 0, "fallback", "salvage", "--execute", "--json").Stdout.String())
+	}](t, s.Run(t, 1, "fallback", "salvage", "--execute", "--json").Says(`fit for use, but has lost`).Stdout.String())
 	if !report.Executed || !report.NewProducer || len(report.Originals) != 2 || report.Records == 0 || report.Records >= len(lines) {
 		t.Fatalf("got %+v", report)
 	}
@@ -119,4 +120,35 @@ func TestSalvageAfterKill9AndDamageToBothStores(t *testing.T) {
 	s.restartBoth(t)
 	s.Reading("last\n").Run(t, 0, "produce")
 	s.bothHold(t, append(want, "last"))
+	s.Run(t, 0, "status", "--check").Prints(`^No data is at risk now, but damage to this directory has lost `)
+}
+
+func TestStatusRemembersWhatSalvageLost(t *testing.T) {
+	s, lines := newSite(t), make([]string, 300)
+	for i := range lines {
+		lines[i] = hex.EncodeToString(rig.Noise(uint64(i), 500))
+	}
+	s.killBoth()
+	s.Reading(text(lines)).Run(t, 0, "produce", "--drain-timeout", "0s")
+	logs, err := filepath.Glob(filepath.Join(s.dir, "fallback", "*.log"))
+	rig.Must(t, err)
+	for _, log := range logs {
+		rig.Must(t, os.Remove(log)) // or it would make up for the table
+	}
+	tables, err := filepath.Glob(filepath.Join(s.dir, "fallback", "*.sst"))
+	rig.Must(t, err)
+	for _, table := range tables {
+		content, err := os.ReadFile(table)
+		rig.Must(t, err)
+		if at := bytes.Index(content, []byte(lines[150][:20])); at >= 0 {
+			content[at] ^= 1
+			rig.Must(t, os.WriteFile(table, content, 0o600))
+		}
+	}
+	kept := decode[struct{ Records int }](t, s.Run(t, 1, "fallback", "salvage", "--execute", "--json").Stdout.String()).Records
+	lost := fmt.Sprintf(`"lost":%d,"may_have_lost_more":false,"damaged":false`, len(lines)-kept)
+	s.Run(t, 0, "status", "--json").Prints(lost)
+	s.Run(t, 0, "fallback", "salvage", "--execute").Prints(`^no damage$`)
+	s.spill(t, []string{"more"})
+	s.Run(t, 0, "status", "--json").Prints(`"live":true.*` + lost)
 }

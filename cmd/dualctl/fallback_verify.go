@@ -29,17 +29,21 @@ The exit code is 3 if there is damage.`,
 	}
 }
 
+type verifyDocument struct {
+	Damage []damagedFile `json:"damage"`
+}
+
 type damagedFile struct {
 	Path    string `json:"file"`
 	Problem string `json:"problem"`
 }
 
-func damagedFiles(damage []fallback.Damage) []damagedFile {
+func verifyDocumentOf(damage []fallback.Damage) verifyDocument {
 	files := make([]damagedFile, len(damage))
 	for i, d := range damage {
 		files[i] = damagedFile(d)
 	}
-	return files
+	return verifyDocument{files}
 }
 
 func (a *app) verify(ctx context.Context) error {
@@ -51,7 +55,7 @@ func (a *app) verify(ctx context.Context) error {
 	}
 	a.noteLiveCheck(ctx)
 	if a.json {
-		err = a.printJSON(map[string]any{"damage": damagedFiles(damage)})
+		err = a.printJSON(verifyDocumentOf(damage))
 	} else {
 		err = a.printDamage(damage)
 	}

@@ -40,12 +40,8 @@ cluster, and changes nothing.`,
 func (a *app) status(ctx context.Context, check bool) error {
 	s, err := directory.ReadStatus(ctx, a.dir)
 	if errors.Is(err, fallback.ErrDamaged) {
-		err = fmt.Errorf("data may be at risk: %w; keep the volume, and run: %s", err, triage.Command("fallback salvage", a.dir))
-		if check {
-			return foundError{err}
-		}
-	}
-	if err != nil {
+		return a.statusOfDamaged(err, check)
+	} else if err != nil {
 		return err
 	}
 	verdict := triage.Judge(a.dir, s, time.Now())
@@ -56,6 +52,17 @@ func (a *app) status(ctx context.Context, check bool) error {
 	}
 	if check && verdict.AtRisk {
 		return errors.Join(err, foundError{errors.New("data is at risk")})
+	}
+	return err
+}
+
+func (a *app) statusOfDamaged(damage error, check bool) error {
+	err := fmt.Errorf("data may be at risk: %w; keep the volume, and run: %s", damage, triage.Command("fallback salvage", a.dir))
+	if check {
+		err = foundError{err}
+	}
+	if a.json {
+		err = errors.Join(err, a.printJSON(damagedDocument{triage.JudgeDamaged(a.dir, damage), true}))
 	}
 	return err
 }

@@ -20,6 +20,15 @@ type statusDocument struct {
 	DiskBytes       int64                            `json:"disk_bytes"`
 	Clusters        map[cluster.Name]clusterDocument `json:"clusters"`
 	Writer          *writerDocument                  `json:"writer"`
+	Lost            uint64                           `json:"lost"`
+	MayHaveLostMore bool                             `json:"may_have_lost_more"`
+	Damaged         bool                             `json:"damaged"`
+}
+
+// A damagedDocument stands in for a statusDocument. It has no counts, since a zero would pass for an empty directory.
+type damagedDocument struct {
+	triage.Verdict
+	Damaged bool `json:"damaged"`
 }
 
 type counterDocument struct {
@@ -59,6 +68,7 @@ func statusDocumentOf(s directory.Status, verdict triage.Verdict) statusDocument
 		Verdict: verdict, counterDocument: counterDocumentOf(s.Producer, s.Epoch, s.Live),
 		OnlyOnDisk: s.OnlyOnDisk, DeadLetters: s.DeadLetters, GivenUp: s.GivenUp, DiskBytes: s.DiskBytes,
 		Backlog: map[cluster.Name]uint64{}, Clusters: map[cluster.Name]clusterDocument{},
+		Lost: s.Lost, MayHaveLostMore: s.MayHaveLostMore, Damaged: s.DiskDamaged,
 	}
 	if s.OnlyOnDisk > 0 {
 		d.OnlyOnDiskSince = new(s.OnlyOnDiskSince.UTC().Truncate(time.Millisecond))

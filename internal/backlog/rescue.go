@@ -139,6 +139,11 @@ func (r *rescue) meta() error {
 	}
 	r.LostDeadLetters = meta.DeadLetters - min(meta.DeadLetters, r.DeadLetters)
 	meta.DeadLetters, meta.LastDeadLetter = r.DeadLetters, max(meta.LastDeadLetter, r.lastDead)
+	meta.Lost, meta.MayHaveLostMore = meta.Lost+r.LostDeadLetters, meta.MayHaveLostMore || !r.Exact
+	for _, loss := range r.Losses {
+		meta.Lost += loss.OnlyOnDisk
+		meta.GivenUp += loss.Count - loss.OnlyOnDisk
+	}
 	text, err := json.Marshal(meta)
 	if err != nil {
 		return err

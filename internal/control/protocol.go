@@ -42,6 +42,9 @@ type Status struct {
 	OnlyOnDisk, DeadLetters, LastDeadLetter, GivenUp uint64
 	OnlyOnDiskSince                                  time.Time
 	DiskBytes                                        int64
+	// These are as in outbox.Meta.
+	Lost            uint64
+	MayHaveLostMore bool
 
 	// The rest is known only to a writer.
 	PID                                       int

@@ -45,6 +45,7 @@ func closedStatus(dir string) (s control.Status, err error) {
 	s = control.Status{
 		Producer: c.Producer, Epoch: c.Epoch, Clusters: make([]control.ClusterStatus, clusters(meta)),
 		DeadLetters: meta.DeadLetters, LastDeadLetter: meta.LastDeadLetter, GivenUp: meta.GivenUp,
+		Lost: meta.Lost, MayHaveLostMore: meta.MayHaveLostMore,
 	}
 	for c := range s.Clusters {
 		s.Clusters[c].ID = meta.ClusterIDs[c]

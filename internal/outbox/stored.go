@@ -20,6 +20,10 @@ type Meta struct {
 	// DeadLetters counts those in the store, and LastDeadLetter is the highest ID ever given to one.
 	DeadLetters    uint64 `json:"dead_letters"`
 	LastDeadLetter uint64 `json:"last_dead_letter"`
+	// Lost counts the entries in no cluster, and the dead letters, that salvages could not read. MayHaveLostMore says
+	// that one of them could not count its losses.
+	Lost            uint64 `json:"lost"`
+	MayHaveLostMore bool   `json:"may_have_lost_more"`
 }
 
 // State is what the store keeps about a queue that has entries on disk: those from Low to End.

@@ -64,10 +64,31 @@ func Judge(dir string, s directory.Status, now time.Time) Verdict {
 	v := Verdict{AtRisk: len(risks) > 0, Summary: "No data is at risk.", Findings: e.findings}
 	if v.AtRisk {
 		v.Summary = "DATA AT RISK: this directory has the only copy of " + strings.Join(risks, " and ") + ". Keep the volume."
+	} else if s.Lost > 0 || s.MayHaveLostMore {
+		v.Summary = "No data is at risk now, but damage to this directory has lost " + Lost(s.Lost, s.MayHaveLostMore) + "."
 	} else if len(e.findings) > 0 {
 		v.Summary = "No data is at risk, but something needs attention."
 	}
 	return v
+}
+
+// JudgeDamaged gives the verdict on a directory whose status cannot be read.
+func JudgeDamaged(dir string, damage error) Verdict {
+	return Verdict{AtRisk: true, Summary: "DATA MAY BE AT RISK: this directory is damaged. Keep the volume.", Findings: []Finding{
+		{damage.Error(), "See what can be rescued.", Command("fallback salvage", dir)},
+	}}
+}
+
+// Lost words what a salvage could not read.
+func Lost(records uint64, mayBeMore bool) string {
+	switch {
+	case !mayBeMore:
+		return console.Count(records, "record")
+	case records == 0:
+		return "an unknown number of records, perhaps none"
+	default:
+		return "at least " + console.Count(records, "record")
+	}
 }
 
 func (e *examiner) add(problem, advice, run string) {
@@ -141,6 +162,10 @@ func (e *examiner) losses() {
 	if e.DeadLetters > 0 {
 		e.add(fmt.Sprintf("Every cluster has refused %s for good.", console.Count(e.DeadLetters, "record")),
 			"See why, mend that, and retry them.", e.command("fallback dead list"))
+	}
+	if e.Lost > 0 || e.MayHaveLostMore {
+		e.add("Of the records in no cluster, salvage could not read "+Lost(e.Lost, e.MayHaveLostMore)+".",
+			"Only their source can send them again, and the count stays. To see the holes in the clusters (-a, -b and -t):", "dualctl audit")
 	}
 	if e.Dropped > 0 {
 		e.add(fmt.Sprintf("The strategy drop has turned away %s since the writer started.", console.Count(e.Dropped, "record")),
