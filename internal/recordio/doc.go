@@ -6,7 +6,9 @@
 // # Text
 //
 // A line is a value, of any bytes. An empty line is an empty value, not a null
-// one. Text cannot carry keys, headers or every value; see [FitsText].
+// one. Text cannot carry keys, headers or every value; see [FitsText]. A
+// last line with a CR and no LF is an error: it is what a file with CRs for
+// line ends looks like.
 //
 // # JSON
 //
@@ -21,7 +23,8 @@
 //	headers       an array of objects with the four fields above
 //	timestamp     milliseconds since 1970; -1 or none asks for the current time
 //
-// A whole number may also be written as 3.0 or "3".
+// A whole number may also be written as 3.0 or "3". A timestamp of 9 or 10
+// digits looks like seconds, and is an error unless the line has the field stamp.
 //
 // The fields stamp, cluster, offset and late are written, and ignored when
 // read. Any other field is an error, as are a repeated field, invalid UTF-8 and

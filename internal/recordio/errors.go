@@ -10,6 +10,8 @@ var (
 	ErrLineTooLong = fmt.Errorf("longer than the limit of %d MiB", MaxLineBytes>>20)
 	// ErrEncoding means that the whole input is in an encoding that is not read.
 	ErrEncoding = errors.New("the input is not UTF-8")
+
+	errCarriageReturns = errors.New(`lines end in a lone carriage return; convert them with tr '\r' '\n'`)
 )
 
 // LineError says why one line is not a record. Reading can go on after it.

@@ -22,6 +22,8 @@ type lineReader struct {
 	source    *bufio.Reader // nil until the encoding is known
 	fromUTF16 bool
 	number    int64
+	// ended says that the last line returned had a line end.
+	ended bool
 	// long collects a line that does not fit in the source's buffer.
 	long []byte
 	// skipping is set while the rest of a refused line is still unread.
@@ -54,8 +56,8 @@ func (l *lineReader) next() ([]byte, error) {
 		return nil, l.finalErr
 	}
 	l.number++
-	if content, ended := bytes.CutSuffix(line, []byte("\n")); ended {
-		line = bytes.TrimSuffix(content, []byte("\r"))
+	if line, l.ended = bytes.CutSuffix(line, []byte("\n")); l.ended {
+		line = bytes.TrimSuffix(line, []byte("\r"))
 	}
 	if err := l.check(line); err != nil {
 		return nil, err

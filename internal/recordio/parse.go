@@ -19,6 +19,8 @@ const (
 	textAdvice = "to send each line as it is, use --format text"
 	// maxTimestampMillis is in 2262. The binding counts in nanoseconds, and would wrap a later time.
 	maxTimestampMillis = math.MaxInt64 / int64(time.Millisecond)
+	// As seconds, these are the years 1973 to 2286. As milliseconds they are in the first four months of 1970.
+	leastLikeSeconds, mostLikeSeconds = 100_000_000, 9_999_999_999
 	// maxHeaders is librdkafka's own limit for a record that it reads.
 	maxHeaders = 100_000
 	// unset is Kafka's number for no partition or no timestamp.
@@ -30,13 +32,15 @@ const (
 type jsonParser struct {
 	input   bytes.Buffer
 	decoder jsontext.Decoder
+	// printed says that the line has the field "stamp", as each that Append writes does.
+	printed bool
 }
 
 func (p *jsonParser) parse(line []byte, message *kafka.Message) error {
 	if bytes.HasPrefix(bytes.TrimSpace(line), []byte("[")) {
 		return errors.New("an array, not a JSON object; jq -c '.[]' prints its objects one per line; " + textAdvice)
 	}
-	p.input = *bytes.NewBuffer(line)
+	p.input, p.printed = *bytes.NewBuffer(line), false
 	p.decoder.Reset(&p.input)
 	err := p.object(func(field string) error { return p.recordField(field, message) })
 	if syntax, is := errors.AsType[*jsontext.SyntacticError](err); is {
@@ -50,9 +54,17 @@ func (p *jsonParser) parse(line []byte, message *kafka.Message) error {
 	}
 	if _, err := p.decoder.ReadToken(); !errors.Is(err, io.EOF) {
 		if bytes.Contains(line, []byte("}\r")) {
-			return errors.New(`lines end in a lone carriage return; convert them with tr '\r' '\n'`)
+			return errCarriageReturns
 		}
 		return errors.New("more follows the record's closing brace; write one object per line")
+	}
+	return p.checkUnit(message.Timestamp)
+}
+
+// checkUnit refuses what retention would delete at once. A record that was printed really has its timestamp.
+func (p *jsonParser) checkUnit(timestamp time.Time) error {
+	if n := timestamp.UnixMilli(); !p.printed && leastLikeSeconds <= n && n <= mostLikeSeconds {
+		return fmt.Errorf(`timestamp %d looks like seconds, and as milliseconds is in 1970; write %[1]d000, or add "stamp":null if 1970 is meant`, n)
 	}
 	return nil
 }
@@ -94,6 +106,7 @@ func (p *jsonParser) recordField(field string, message *kafka.Message) error {
 	case "headers":
 		return p.headers(message)
 	case "stamp", "cluster", "offset", "late":
+		p.printed = p.printed || field == "stamp"
 		return p.decoder.SkipValue()
 	}
 	return p.keyOrValue(field, &message.Key, &message.Value)

@@ -2,6 +2,7 @@ package recordio
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -34,6 +35,10 @@ func (r *Reader) Read() (*kafka.Message, error) {
 		}
 		message := &kafka.Message{TopicPartition: kafka.TopicPartition{Partition: kafka.PartitionAny}}
 		if r.format == Text {
+			// A value that was printed has its line feed, whatever it holds.
+			if !r.lines.ended && bytes.IndexByte(line, '\r') >= 0 {
+				return nil, &LineError{Line: r.Line(), Err: fmt.Errorf("%w, or add a line feed if this is one value", errCarriageReturns)}
+			}
 			message.Value = append([]byte{}, line...)
 			return message, nil
 		}

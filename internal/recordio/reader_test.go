@@ -45,6 +45,8 @@ func inUTF16(order binary.AppendByteOrder, text string) string {
 
 func TestLines(t *testing.T) {
 	const badUTF16 = "invalid UTF-16: half a surrogate pair or half a character"
+	const loneCR = `lines end in a lone carriage return; convert them with tr '\r' '\n', or add a line feed if this is one value`
+	const inSeconds = `timestamp 1798156800 looks like seconds, and as milliseconds is in 1970; write 1798156800000, or add "stamp":null if 1970 is meant`
 	for name, test := range map[string]struct {
 		format Format
 		input  string
@@ -56,6 +58,10 @@ func TestLines(t *testing.T) {
 		"no last line end":      {Text, "a\nb", []string{"a", "b"}},
 		"mark and CRLF":         {Text, utf8Mark + "a\r\n" + utf8Mark + "b\r\r\n", []string{"a", utf8Mark + "b\r"}},
 		"any bytes":             {Text, "\xff \x00\r\t \n\xef", []string{"\xff \x00\r\t ", "\xef"}},
+		"CR for line ends":      {Text, "a\rb\r", []string{"line 1: " + loneCR}},
+		"CR after LF lines":     {Text, "a\rb\nc\rd", []string{"a\rb", "line 2: " + loneCR}},
+		"CR in UTF-16":          {Text, inUTF16(binary.LittleEndian, "\ufeffa\rb"), []string{"line 1: " + loneCR}},
+		"stamp of another line": {JSON, `{"stamp":null}` + "\n" + `{"timestamp":1798156800}`, []string{"<null>", "line 2: " + inSeconds}},
 		"part of a mark":        {Text, "\xef\xbb", []string{"\xef\xbb"}},
 		"UTF-16LE":              {Text, inUTF16(binary.LittleEndian, "\ufeffé😀\u010a\r\n\ufffd"), []string{"é😀\u010a", "\ufffd"}},
 		"UTF-16BE":              {JSON, inUTF16(binary.BigEndian, "\ufeff{\"value\":\"😀\"}\r\n"), []string{"😀"}},
@@ -153,6 +159,10 @@ func TestJSONFields(t *testing.T) {
 
 		`{"partition":2.0,"timestamp":"1798156800000"}`: {TopicPartition: kafka.TopicPartition{Partition: 2}, Timestamp: time.UnixMilli(1798156800000)},
 
+		`{"timestamp":1798156800,"stamp":null}`: {TopicPartition: routed, Timestamp: time.UnixMilli(1798156800)},
+		`{"timestamp":99999999}`:                {TopicPartition: routed, Timestamp: time.UnixMilli(99999999)},
+		`{"timestamp":10000000000}`:             {TopicPartition: routed, Timestamp: time.UnixMilli(10000000000)},
+
 		`{"key":"","value_base64":""}`:                      {TopicPartition: routed, Key: []byte{}, Value: []byte{}},
 		`{"key_base64":"/w","key":null,"value":"\u0000\n"}`: {TopicPartition: routed, Key: []byte{0xff}, Value: []byte("\x00\n")},
 		`{"\u006bey":"\ud83d\ude00","value":1.50e3}`:        {TopicPartition: routed, Key: []byte("😀"), Value: []byte("1.50e3")},
@@ -179,6 +189,8 @@ func TestBadJSONLineIsNamedAndTheNextIsRead(t *testing.T) {
 		`{`:                                   "goes on past its line",
 		"{}\r{}":                              "lone carriage return",
 		`{"timestamp":1798156800.25}`:         "in milliseconds since 1970",
+		`{"timestamp":"100000000"}`:           "looks like seconds",
+		`{"timestamp":9999999999.0}`:          "looks like seconds",
 		`{"timestamp":1.0e12}`:                "must be a whole number",
 		`null`:                                "not a JSON object",
 		`{"value":"v"`:                        "unexpected EOF",

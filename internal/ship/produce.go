@@ -1,6 +1,7 @@
 package ship
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -121,7 +122,7 @@ func (p *producer) feed(reader *recordio.Reader) error {
 	admission, cancel := context.WithCancel(context.Background())
 	defer cancel()
 	defer context.AfterFunc(p.ctx, func() { time.AfterFunc(admissionGrace, cancel) })()
-	for {
+	for warned := false; ; {
 		if p.receipts != nil {
 			p.receipts.awaitRoom(p.ctx)
 		}
@@ -135,6 +136,11 @@ func (p *producer) feed(reader *recordio.Reader) error {
 			return nil
 		case err != nil:
 			return fmt.Errorf("reading the input: %w", err)
+		}
+		// grep and sort add a line feed to a file of carriage returns, which then passes for one value.
+		if !warned && p.Format == recordio.Text && bytes.IndexByte(msg.Value, '\r') >= 0 {
+			p.Writer.Logger.Warn("a carriage return does not end a line, and is sent as part of the value", "line", reader.Line())
+			warned = true
 		}
 		p.offer(admission, reader.Line(), msg)
 	}
