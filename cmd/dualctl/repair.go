@@ -8,12 +8,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dualkafka/dualkafka/internal/audit"
+	"github.com/dualkafka/dualkafka/internal/bytesize"
 	"github.com/dualkafka/dualkafka/internal/console"
 	"github.com/dualkafka/dualkafka/internal/repair"
 )
 
 func (a *app) repairCommand() *cobra.Command {
 	opts, execute := new(audit.Options), false
+	var maxRate bytesize.Size
 	cmd := &cobra.Command{
 		Use:   "repair",
 		Short: "Copy to each cluster what only the other has",
@@ -24,11 +26,14 @@ twice. A compacted topic is refused.
 
 Without --execute it shows its plan and changes nothing. With it, the exit code is 0
 if every record of the plan has been read back from both clusters.`,
-		Example: "  dualctl repair -a kafka-a:9092 -b kafka-b:9092 -t orders\n  dualctl repair -a kafka-a:9092 -b kafka-b:9092 -t orders --since 6h --execute",
+		Example: "  dualctl repair -a kafka-a:9092 -b kafka-b:9092 -t orders\n  dualctl repair -a kafka-a:9092 -b kafka-b:9092 -t orders --since 6h --max-rate 5MiB --execute",
 		Args:    atMost(0),
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.repairTopics(cmd.Context(), opts, execute) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return a.repairTopics(cmd.Context(), opts, maxRate, execute)
+		},
 	}
 	addAuditFlags(cmd.Flags(), opts)
+	cmd.Flags().Var(&maxRate, "max-rate", "limit of the bytes copied in a second, such as 5MiB (default none)")
 	cmd.Flags().BoolVar(&execute, "execute", false, "carry out the plan")
 	return cmd
 }
@@ -40,7 +45,7 @@ type repairDocument struct {
 	audit.Report
 }
 
-func (a *app) repairTopics(ctx context.Context, opts *audit.Options, execute bool) error {
+func (a *app) repairTopics(ctx context.Context, opts *audit.Options, maxRate bytesize.Size, execute bool) error {
 	if err := a.completeAudit(opts); err != nil {
 		return err
 	}
@@ -50,6 +55,7 @@ func (a *app) repairTopics(ctx context.Context, opts *audit.Options, execute boo
 		return unfinishedAudit(ctx, err)
 	}
 	defer plan.Close()
+	plan.MaxRate = int64(maxRate)
 	if !a.json {
 		if err := a.printPlan(plan.Report); err != nil {
 			return err

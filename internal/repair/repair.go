@@ -56,6 +56,9 @@ type Refusal struct {
 // A Plan is an audit whose holes can be filled. It must be closed.
 type Plan struct {
 	audit.Report
+	// MaxRate limits the bytes of keys, values and headers that Execute copies in a second. Zero is no limit.
+	MaxRate int64
+
 	opts    audit.Options
 	auditor *audit.Auditor
 }
@@ -155,7 +158,7 @@ func (p *Plan) Execute(ctx context.Context) (Result, error) {
 }
 
 func (p *Plan) fill(ctx context.Context, name cluster.Name, result *Result) error {
-	s := &sender{name: name, target: p.target(name), timeout: p.opts.Timeout, result: result}
+	s := &sender{name: name, target: p.target(name), timeout: p.opts.Timeout, result: result, throttle: throttle{rate: p.MaxRate}}
 	defer s.close()
 	if err := p.auditor.Copies(ctx, name, func(c *audit.Copy) error { return s.add(ctx, c) }); err != nil {
 		return err

@@ -15,8 +15,8 @@ import (
 
 // A round is sent when it has this many records or bytes, and is confirmed before the next is read.
 const (
-	roundRecords = 10_000
-	roundBytes   = 8 << 20
+	roundRecords  = 10_000
+	maxRoundBytes = 8 << 20
 )
 
 // A sender appends copies to one cluster, in rounds.
@@ -24,10 +24,11 @@ const (
 // A round goes through a gapless producer, which keeps its order. A broker refuses a whole batch for one record, and
 // that ends such a producer, so what is left of the round then goes through one that gives each record its own batch.
 type sender struct {
-	name    cluster.Name
-	target  client.Target
-	timeout time.Duration
-	result  *Result
+	name     cluster.Name
+	target   client.Target
+	timeout  time.Duration
+	result   *Result
+	throttle throttle
 
 	round []*audit.Copy
 	bytes int
@@ -47,13 +48,19 @@ func (s *sender) add(ctx context.Context, c *audit.Copy) error {
 	for _, h := range c.Headers {
 		s.bytes += len(h.Key) + len(h.Value)
 	}
-	if len(s.round) < roundRecords && s.bytes < roundBytes {
+	if len(s.round) < roundRecords && s.bytes < s.throttle.roundBytes() {
 		return nil
 	}
 	return s.flush(ctx)
 }
 
 func (s *sender) flush(ctx context.Context) error {
+	if len(s.round) == 0 {
+		return nil
+	}
+	if err := s.throttle.admit(ctx, s.bytes); err != nil {
+		return err
+	}
 	round := s.round
 	s.round, s.bytes = nil, 0
 	if err := s.deliver(ctx, round); err != nil {
@@ -63,9 +70,6 @@ func (s *sender) flush(ctx context.Context) error {
 }
 
 func (s *sender) deliver(ctx context.Context, round []*audit.Copy) (err error) {
-	if len(round) == 0 {
-		return nil
-	}
 	if s.gapless == nil {
 		if s.gapless, err = s.open(false); err != nil {
 			return err
