@@ -62,6 +62,8 @@ func groupLines(r groupadmin.Report) []string {
 	lines := []string{fmt.Sprintf("group %s: %s, authority %s", r.Group, r.State, authority)}
 	if r.State == groupadmin.Disagreeing {
 		lines = append(lines, "the owners fit neither assignment: if that lasts, the members do not reach the same clusters")
+	} else if r.State == groupadmin.Waiting {
+		lines = append(lines, "a static member has stopped: no one reads its partitions until it returns or its session ends")
 	}
 	for _, c := range r.Clusters {
 		state := console.Count(len(c.Members), "member")

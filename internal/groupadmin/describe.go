@@ -41,7 +41,7 @@ func (v *survey) report() Report {
 	for _, s := range v.sides {
 		r.Clusters = append(r.Clusters, Cluster{s.name, s.err == nil, both.rebalancing(s.name), both.members(s)})
 	}
-	owners := map[ownership.Partition]string{}
+	owners, kept := map[ownership.Partition]string{}, map[ownership.Partition]string{}
 	for _, p := range v.partitions {
 		described := v.describe(p)
 		var owner string
@@ -53,10 +53,16 @@ func (v *survey) report() Report {
 			detail := fmt.Sprintf("its owner %s is no member, and did not release it; what followed its last commit will be delivered again", nameOf(owner))
 			described.Oddities, owner = append(described.Oddities, Oddity{OwnerGone, nil, detail}), ""
 		}
-		owners[ownership.Partition(p.id)] = owner
+		owners[ownership.Partition(p.id)], kept[ownership.Partition(p.id)] = owner, owner
+		if last := ownership.Listed(p.resume.Owner); p.resume.Released && both.keepFor(last, ownership.Partition(p.id)) {
+			kept[ownership.Partition(p.id)] = last
+		}
 		r.Partitions = append(r.Partitions, described)
 	}
 	r.State, r.Authority = both.infer(owners)
+	if state, authority := both.infer(kept); r.State == Rebalancing && state == Stable {
+		r.State, r.Authority = Waiting, authority
+	}
 	r.Warnings = v.warnings
 	return r
 }

@@ -22,6 +22,8 @@ const (
 	Stable State = "stable"
 	// Rebalancing also covers a partition that is assigned, and not yet taken up.
 	Rebalancing State = "rebalancing"
+	// Waiting means that a static member has stopped, and that its partitions are kept for it until its session ends.
+	Waiting State = "waiting"
 	// Disagreeing means that the owners fit no one cluster's assignment.
 	Disagreeing State = "disagreeing"
 )

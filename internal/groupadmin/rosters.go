@@ -33,6 +33,12 @@ func (r rosters) ours(name string) bool {
 func (r rosters) populated(c cluster.Name) bool   { return r[c] != nil && len(r[c].Members) > 0 }
 func (r rosters) rebalancing(c cluster.Name) bool { return r.populated(c) && !r[c].Stable }
 
+// keepFor reports whether a name is a static member's, to which a cluster still assigns a partition.
+func (r rosters) keepFor(name string, p ownership.Partition) bool {
+	return strings.HasSuffix(name, "/") &&
+		slices.ContainsFunc(r[:], func(roster *ownership.Roster) bool { return roster != nil && roster.Holders[p] == name })
+}
+
 func (r rosters) hasPlain(c cluster.Name) bool {
 	for name := range r[c].Members {
 		if !r.ours(name) {
