@@ -125,10 +125,10 @@ func TestAnIdleCheckpointIsWrittenAgainBeforeItCanExpire(t *testing.T) {
 	c := s.start()
 	s.awaitCommit(0, 1)
 	s.awaitCommit(1, 1)
-	for range 3 { // a commit that was under way could pass for the first
+	for round := range 3 { // a commit that was under way could pass for the first
 		_, before := s.committed(0)
-		c.AgeCheckpoints()
 		rig.Await(t, func() error {
+			c.AgeCheckpoints(round + 1)
 			if _, now := s.committed(0); now == before {
 				return errors.New("the commit is as it was")
 			}

@@ -1,12 +1,9 @@
 package merge
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -50,6 +47,7 @@ type Consumer struct {
 
 	mu         sync.Mutex
 	partitions map[client.Partition]*partition
+	sorted     []*partition // the same; it is replaced, and never changed
 }
 
 // Open checks the options and connects. It waits a moment (2.5 s at most) for the clusters to say who they are, and fails
@@ -156,11 +154,9 @@ func (c *Consumer) partition(id client.Partition) *partition {
 	return c.partitions[id]
 }
 
-// known returns the partitions of all the topics, whoever serves them, in order.
+// known returns the partitions of all the topics, whoever serves them, in order. The slice is shared.
 func (c *Consumer) known() []*partition {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return slices.SortedFunc(maps.Values(c.partitions), func(a, b *partition) int {
-		return cmp.Or(cmp.Compare(a.id.Topic, b.id.Topic), cmp.Compare(a.id.Number, b.id.Number))
-	})
+	return c.sorted
 }

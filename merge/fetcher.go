@@ -10,6 +10,7 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/tenure"
 	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
@@ -21,8 +22,6 @@ const (
 	// roomPatience is how long the fetcher waits for a partition to be read down to its share. Waiting costs
 	// nothing but holds up the other partitions; pausing the partition throws away what was prefetched of it.
 	roomPatience = 50 * time.Millisecond
-	// stopFetching is the offset of an order to stop.
-	stopFetching = -1
 )
 
 // A fetcher moves one cluster's records to their partitions. Only its own goroutine gives the reader orders, so a record
@@ -107,7 +106,7 @@ func (f *fetcher) obey() {
 			f.check(f.reader.Get().Stop(p.id))
 			delete(f.feeds, p.id)
 		}
-		if order.offset != stopFetching {
+		if order.offset != tenure.StopFetching {
 			f.check(f.reader.Get().Start(p.id, order.offset))
 			f.feeds[p.id] = &order
 		}

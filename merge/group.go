@@ -14,12 +14,11 @@ import (
 	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/lanes"
 	"github.com/dualkafka/dualkafka/internal/ownership"
+	"github.com/dualkafka/dualkafka/internal/tenure"
 )
 
 const (
-	// releasePatience bounds the wait for a cluster that answers, but does not take a release.
-	releasePatience = 10 * time.Second
-	releasePoll     = 5 * time.Millisecond
+	releasePoll = 5 * time.Millisecond
 	// reportBacklog is how many rebalances may wait for Events.Rebalanced. Further ones are only logged.
 	reportBacklog = 64
 )
@@ -98,11 +97,11 @@ func (g *group) update(change func(now lanes.Time)) {
 // awaitHandover keeps the member from joining again until the cluster has the releases. A commit would wait behind
 // the join, and a plain consumer would not wait for it at all.
 func (g *group) awaitHandover(s *source, ids []client.Partition) {
-	deadline := time.Now().Add(releasePatience)
+	deadline := time.Now().Add(tenure.ReleasePatience)
 	for _, id := range ids {
 		for p := g.c.partition(id); p != nil && g.follows(s, id) && time.Now().Before(deadline); time.Sleep(releasePoll) {
 			if owns, owes := p.handover(s); owns {
-				deadline = time.Now().Add(releasePatience) // max.poll.interval.ms bounds this
+				deadline = time.Now().Add(tenure.ReleasePatience) // max.poll.interval.ms bounds this
 			} else if !owes {
 				break
 			}
@@ -173,7 +172,7 @@ func (g *group) review() {
 		// Only a member can commit, so the releases go first.
 		if !stuck && g.c.life.Err() == nil {
 			s.member.Get().SetJoined(!g.shuns(s, now))
-		} else if stuck && (now > g.stuckAt+releasePatience || !slices.ContainsFunc(partitions, s.awaits)) {
+		} else if stuck && (now > g.stuckAt+tenure.ReleasePatience || !slices.ContainsFunc(partitions, s.awaits)) {
 			s.member.Get().SetJoined(false)
 		}
 	}

@@ -12,7 +12,6 @@ import (
 )
 
 type (
-	core     = lanes.Partition[*kafka.Message]
 	fetched  = lanes.Record[*kafka.Message]
 	delivery = lanes.Delivery[*kafka.Message]
 )

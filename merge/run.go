@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -116,18 +117,23 @@ func (r *run) discover(ctx context.Context) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	known := len(r.partitions)
 	for topic, count := range counts {
 		for number := range count {
 			id := client.Partition{Topic: topic, Number: number}
 			if r.partitions[id] != nil {
 				continue
 			}
-			p := newPartition(r.Consumer, id, total)
-			p.added = r.found[topic]
+			p := newPartition(r.Consumer, id, total, r.found[topic])
 			r.partitions[id] = p
 			r.attending.Go(func() { r.attend(ctx, p) })
 		}
 		r.found[topic] = r.found[topic] || surveyed || count > 0
+	}
+	if len(r.partitions) > known {
+		r.sorted = slices.SortedFunc(maps.Values(r.partitions), func(a, b *partition) int {
+			return cmp.Or(cmp.Compare(a.id.Topic, b.id.Topic), cmp.Compare(a.id.Number, b.id.Number))
+		})
 	}
 }
 

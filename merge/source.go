@@ -16,6 +16,7 @@ import (
 	"github.com/dualkafka/dualkafka/internal/checkpoint"
 	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/lanes"
+	"github.com/dualkafka/dualkafka/internal/tenure"
 	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
@@ -67,6 +68,10 @@ func (v *view) reachable() bool  { return v.session > 0 && v.err == nil }
 func (v *view) serves(id client.Partition) bool {
 	topic := v.Topics[id.Topic]
 	return v.reachable() && id.Number < topic.Partitions && !slices.Contains(topic.Leaderless, id.Number)
+}
+
+func (v *view) of(id client.Partition) tenure.View {
+	return tenure.View{Session: v.session, Connecting: v.connecting(), Reachable: v.reachable(), Serves: v.serves(id), Since: v.since}
 }
 
 func (v *view) has(id client.Partition) bool { return id.Number < v.Topics[id.Topic].Partitions }
@@ -123,8 +128,6 @@ func (s *source) newReader() (*client.Reader, error) {
 }
 
 func (s *source) view() *view { return s.latest.Load() }
-
-func (s *source) throttledAt() lanes.Time { return lanes.Time(s.fetcher.throttledAt.Load()) }
 
 func (s *source) run(ctx context.Context) {
 	var tasks sync.WaitGroup

@@ -106,17 +106,16 @@ func (s *source) problem() error {
 func (p *partition) status() (s PartitionStatus, counts lanes.Counts, served bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.core == nil {
-		return s, p.past, false
+	merge := p.core.Merge()
+	if merge == nil {
+		return s, p.core.Counts(), false
 	}
 	s = PartitionStatus{Topic: p.id.Topic, Partition: p.id.Number, Lag: make([]int64, len(p.c.sources)), BatchLimit: p.limit}
-	s.Held, s.OpenGaps = p.core.Backlog()
+	s.Held, s.OpenGaps = merge.Backlog()
 	for c := range s.Lag {
-		s.Lag[c] = max(p.sides[c].end-p.core.Offset(c), 0)
+		s.Lag[c] = p.core.Lag(c)
 	}
-	counts = p.past.Plus(p.core.Counts())
-	counts.Forgotten += uint64(p.leftOut)
-	return s, counts, p.listed
+	return s, p.core.Counts(), p.listed
 }
 
 func (p *partition) log() *slog.Logger {

@@ -3,7 +3,6 @@ package sim
 import (
 	"time"
 
-	"github.com/dualkafka/dualkafka/internal/lanes"
 	"github.com/dualkafka/dualkafka/internal/sim/judge"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
@@ -11,31 +10,18 @@ import (
 // recordCost is what the merge charges for a record without a payload.
 const recordCost = 256
 
-func (p *partition) push(c int, records []lanes.Record[judge.Stamp], next, end int64) {
-	side := &p.sides[c]
-	side.fetched, side.atEnd, side.empty = next, next == end, side.empty && len(records) == 0
-	if !side.atEnd {
-		end = -1
-	}
-	p.merge.Push(c, records, end)
-	p.attend()
-}
-
 // serve hands the application the next batch. It finishes some of it, and then the rest unless it is interrupted.
 func (p *partition) serve() {
-	if p.finished < p.size {
+	if !p.core.Ready(p.now) {
 		return
 	}
-	for c := range p.sources {
-		side := &p.sides[c]
-		p.merge.SetHealth(c, lanes.Health{Lost: side.lostAt != 0, LostAt: side.lostAt, Throttled: p.now-side.throttledAt < time.Second})
-	}
-	deliveries, gaps := p.merge.Next(p.maxBatch, p.now)
-	if p.size, p.finished = len(deliveries), 0; p.merge.Holding() {
-		held, _ := p.merge.Backlog()
+	deliveries, gaps := p.core.Next(p.maxBatch, false, p.now)
+	size, merge := len(deliveries), p.core.Merge()
+	if p.finished = 0; merge.Holding() {
+		held, _ := merge.Backlog()
 		p.judge.Bounded("the held records' memory", held*recordCost, len(p.sources)*(p.share+recordCost))
 	}
-	if p.size == 0 {
+	if size == 0 {
 		return
 	}
 	var batch []judge.Record
@@ -47,13 +33,13 @@ func (p *partition) serve() {
 		reported = append(reported, judge.Gap{Stamp: nameOf(stamp.Stamp{Run: g.Run, Seq: g.First}, p.id.Number), Last: g.Last})
 	}
 	p.trace("member %d delivers %v, gaps %v", p.number, batch, reported)
-	p.tenure.Handed(batch, reported)
+	p.judged.Handed(batch, reported)
 	p.handling = true
 	p.after(p.between(0, 8*time.Millisecond), func() {
-		p.finish(p.random.IntN(p.size + 1))
+		p.finish(p.random.IntN(size + 1))
 		p.after(p.between(0, 8*time.Millisecond), func() {
-			if p.seat.Owns() && !p.leaving || p.oneIn(2) {
-				p.finish(p.size)
+			if p.core.Owns() && !p.leaving || p.oneIn(2) {
+				p.finish(size)
 			}
 			p.handling = false
 			p.attend()
@@ -62,6 +48,6 @@ func (p *partition) serve() {
 }
 
 func (p *partition) finish(n int) {
-	p.work, p.finished = p.work+n-p.finished, n
-	p.tenure.Finished(n)
+	p.finished = n
+	p.judged.Finished(n)
 }

@@ -11,27 +11,25 @@ import (
 
 const (
 	// sessionTimeout is the least that brokers allow, so that runs are short.
-	sessionTimeout  = 6 * time.Second
-	reviewInterval  = 100 * time.Millisecond
-	releasePatience = 10 * time.Second
+	sessionTimeout = 6 * time.Second
+	reviewInterval = 100 * time.Millisecond
 )
 
-// A member is one process of the group. It follows package merge.
+// A member is one process of the group. It does for the cores what package merge does.
 type member struct {
 	process
-	number, instance int
-	cfg              ownership.Config
-	core             *ownership.Member
-	sources          []*source
-	seats            []*partition
-	created          time.Duration
-	leaving          bool
-	releasedAt       time.Duration // since when it has only waited for its last commits
+	number, instance    int
+	cfg                 ownership.Config
+	group               *ownership.Member
+	sources             []*source
+	seats               []*partition
+	leaving, rebalanced bool
+	releasedAt          time.Duration // since when it has only waited for its last commits
 }
 
 // join starts a member, with the lowest instance id that is free.
 func (w *world) join() {
-	m := &member{process: process{world: w}, number: w.nextID(), created: w.now}
+	m := &member{process: process{world: w}, number: w.nextID()}
 	for slices.ContainsFunc(w.members, func(other *member) bool { return other.instance == m.instance }) {
 		m.instance++
 	}
@@ -43,23 +41,22 @@ func (w *world) join() {
 		Owner:    ownership.Owner(instance, fmt.Sprintf("%c%d", 'a'+w.random.IntN(26), m.number)),
 		Clusters: len(w.clusters), Session: sessionTimeout, MaxPoll: 5 * time.Minute,
 	}
-	m.core = ownership.NewMember(m.cfg)
+	m.group = ownership.NewMember(m.cfg)
 	w.trace("member %d starts as %s", m.number, m.cfg.Owner)
 	w.judge.Troubled(judge.Churn, 0, 0)
 	for _, c := range w.clusters {
 		m.sources = append(m.sources, newSource(m, c))
 	}
 	for number := range int32(w.partitions) {
-		id := ownership.Partition{Topic: topic, Number: number}
-		m.seats = append(m.seats, &partition{member: m, id: id, seat: ownership.NewSeat(m.cfg, id)})
+		m.seats = append(m.seats, newPartition(m, ownership.Partition{Topic: topic, Number: number}))
 	}
 	w.members = append(w.members, m)
 	m.every(reviewInterval, m.review)
 }
 
-// changed follows each call that changes the member's core.
+// changed follows each call that changes the member's view of its group.
 func (m *member) changed() {
-	m.core.Tick(m.now)
+	m.group.Tick(m.now)
 	for _, p := range m.seats {
 		p.attend()
 	}
@@ -69,10 +66,11 @@ func (m *member) review() {
 	m.changed()
 	calm := !m.leaving
 	for _, p := range m.seats {
-		calm = calm && p.serving == (p.standing.Share == ownership.Mine)
+		calm = calm && p.serving == (p.core.Stand(m.now) == ownership.Mine)
 	}
-	if r, ended := m.core.Settle(calm, m.now); ended {
+	if r, ended := m.group.Settle(calm, m.now); ended {
 		m.trace("member %d has rebalanced: %+v", m.number, r)
+		m.rebalanced = true
 		m.reach("group: " + string(r.Cause))
 	}
 	for _, s := range m.sources {
@@ -90,19 +88,15 @@ func (m *member) review() {
 
 // released reports whether a member that is leaving has nothing left to wait for.
 func (m *member) released() bool {
-	if slices.ContainsFunc(m.seats, func(p *partition) bool { return p.serving || p.seat.Owns() }) {
+	if slices.ContainsFunc(m.seats, func(p *partition) bool { return p.serving || p.core.Owns() }) {
 		return false
 	}
 	if m.releasedAt == 0 {
 		m.releasedAt = m.now
 	}
 	return !slices.ContainsFunc(m.seats, func(p *partition) bool {
-		patience := releasePatience
-		if p.saved < p.work {
-			patience += sessionTimeout
-		}
-		return p.seat.Duty(m.now) == ownership.Linger && p.seat.Access != [2]ownership.Access{ownership.Out, ownership.Out} &&
-			m.now-m.releasedAt < patience
+		wait, _ := p.core.Lingers(m.now-m.releasedAt, m.now)
+		return wait
 	})
 }
 
@@ -116,7 +110,7 @@ func (m *member) end() {
 	m.trace("member %d ends", m.number)
 	m.judge.Troubled(judge.Churn, 0, 0)
 	for _, p := range m.seats {
-		p.dropCore()
+		p.countRules()
 	}
 	m.dead, m.members = true, slices.DeleteFunc(m.members, func(other *member) bool { return other == m })
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/internal/ownership"
+	"github.com/dualkafka/dualkafka/internal/tenure"
 )
 
 const (
@@ -19,7 +20,7 @@ type membership struct {
 }
 
 func (s *source) beat() {
-	if !s.leaving && s.core.Shuns(s.index, s.now) {
+	if !s.leaving && s.group.Shuns(s.index, s.now) {
 		if s.id != 0 {
 			s.leave()
 			s.evicted()
@@ -70,7 +71,7 @@ func (s *source) synced(r response) {
 	s.committer.ring()
 	lost := without(s.owned, r.assigned)
 	s.revoke(lost, func() {
-		s.core.Assigned(s.index, idsOf(without(r.assigned, s.owned)), s.now)
+		s.group.Assigned(s.index, idsOf(without(r.assigned, s.owned)), s.now)
 		s.owned = r.assigned
 		s.changed()
 		if s.looker.ring(); len(lost) > 0 {
@@ -88,15 +89,15 @@ func (s *source) revoke(numbers []int32, then func()) {
 		return
 	}
 	s.owned = without(s.owned, numbers)
-	s.core.Revoked(s.index, idsOf(numbers), s.now)
+	s.group.Revoked(s.index, idsOf(numbers), s.now)
 	s.changed()
 	s.looker.ring()
-	deadline, h := s.now+releasePatience, s.heartbeat
+	deadline, h := s.now+tenure.ReleasePatience, s.heartbeat
 	var await func()
 	await = func() {
 		pending := slices.ContainsFunc(numbers, func(number int32) bool {
 			p := s.seats[number]
-			return s.core.AuthorityFor(p.id) == s.index && (p.seat.Owns() || p.seat.Owes(s.index))
+			return s.group.AuthorityFor(p.id) == s.index && (p.core.Owns() || p.core.Owes(s.index))
 		})
 		if !pending || s.now > deadline {
 			then()
@@ -115,7 +116,7 @@ func (s *source) revoke(numbers []int32, then func()) {
 func (s *source) evicted() {
 	s.trace("member %d is out of the group on %s", s.number, s.cluster)
 	s.heartbeat = heartbeat{}
-	s.core.Evicted(s.index, s.now)
+	s.group.Evicted(s.index, s.now)
 	s.changed()
 	s.looker.ring()
 }

@@ -1,95 +1,50 @@
 package sim
 
 import (
+	"slices"
 	"time"
 
-	"github.com/dualkafka/dualkafka/internal/checkpoint"
 	"github.com/dualkafka/dualkafka/internal/lanes"
 	"github.com/dualkafka/dualkafka/internal/ownership"
 	"github.com/dualkafka/dualkafka/internal/sim/judge"
+	"github.com/dualkafka/dualkafka/internal/tenure"
 )
 
-// A partition is a member's dealings with one partition. It follows merge's partition and tenure.
+const gapTimeout = 5 * time.Second
+
+// A partition is the tenure.Shell of one of a member's partitions. It tells the judge what the core reads and seals.
 type partition struct {
 	*member
-	id        ownership.Partition
-	seat      *ownership.Seat
-	standing  ownership.Standing
-	duty      ownership.Duty
-	dutySince time.Duration
-	takenAt   time.Duration
-	sides     [2]side
+	id    ownership.Partition
+	core  *tenure.Partition[judge.Stamp]
+	feeds [2]feed
 
-	merge   *lanes.Partition[judge.Stamp]
-	resume  checkpoint.Resumption
-	tenure  *judge.Tenure
-	started time.Duration
-	fresh   bool
-	sealed  *sealed
+	judged  *judge.Tenure
+	visited [2]judge.Knowledge // what each cluster's commit covered at the last visit
+	covers  judge.Knowledge    // what the latest checkpoint does
+	sealed  string             // that checkpoint, once it is on its way to a cluster
 
 	serving, handling bool
-	size, finished    int // of the last batch
-	work, saved       int // the records finished, and those of them that a cluster has taken a commit of
+	finished          int // of the last batch
 }
 
-type side struct {
-	commit  commit
-	session uint64
-	visit   *visit
-	empty   bool
-
-	placed, atEnd       bool
-	feed                int
-	fetched             int64
-	lostAt, throttledAt time.Duration
-}
-
-// sealed is a checkpoint that is ready for both clusters.
-type sealed struct {
-	checkpoint.Checkpoint
-	metadata string
-	covers   judge.Knowledge
-	steps    uint64
-	work     int
-}
-
-type interest struct {
-	read, roster, hurried, visit bool
-	since                        int64
-}
-
-func (p *partition) stand() {
-	p.standing = p.core.Standing(p.id, p.now)
-	standing := p.standing
-	if p.leaving {
-		standing.Share = ownership.Leaving
-	}
-	for c, s := range p.sources {
-		side := &p.sides[c]
-		unvisited := !side.placed && side.visit == nil && p.takenAt != 0
-		stuck := unvisited && (p.now-p.takenAt > visitPatience || p.standing.Access[c] == ownership.Out)
-		if !stuck && !s.view.failed {
-			side.lostAt = 0
-		} else if side.lostAt == 0 {
-			side.lostAt = max(s.view.since, p.created)
-		}
-		if !side.placed && side.lostAt != 0 {
-			standing.Access[c] = ownership.Out
-		}
-	}
-	p.seat.Stand(standing, p.now)
+func newPartition(m *member, id ownership.Partition) *partition {
+	p := &partition{member: m, id: id}
+	merge := lanes.Config{Lanes: len(m.sources), GapTimeout: gapTimeout, DropLate: m.lateDrop, Unstamped: [2]bool{true, true}, MaxHeld: m.share}
+	p.core = tenure.New[judge.Stamp](tenure.Config{Group: m.cfg, Merge: merge}, id, p, m.now)
+	return p
 }
 
 // attend does the partition's duties until it has to wait.
 func (p *partition) attend() {
 	if p.handling {
-		p.stand()
+		p.core.Stand(p.now)
 		return
 	}
 	duty := p.step()
 	for ; duty == ownership.Yield; duty = p.step() {
 		p.serving = false
-		p.seat.Release()
+		p.core.Release()
 	}
 	if duty == ownership.Serve {
 		p.serving = true
@@ -98,112 +53,91 @@ func (p *partition) attend() {
 }
 
 func (p *partition) step() ownership.Duty {
-	if p.serving && !p.seat.Owns() {
+	if p.serving && !p.core.Owns() {
 		p.reach(groupLost)
 		return ownership.Yield
 	}
-	p.stand()
-	p.reconcile(p.seat.Duty(p.now))
-	if duty := p.seat.Duty(p.now); duty != p.duty {
+	changed := p.core.Step(p.now, p.wall())
+	duty, _ := p.core.Duty()
+	if changed {
 		p.trace("member %d, partition %d: %s", p.number, p.id.Number, [...]string{"rest", "wait", "take", "confirm", "serve", "yield", "linger"}[duty])
-		p.duty, p.dutySince = duty, p.now
-		for _, s := range p.sources {
-			s.looker.ring()
-		}
 	}
-	return p.duty
+	return duty
 }
 
-func (p *partition) reconcile(duty ownership.Duty) {
-	if p.seat.Owns() || p.seat.Releasing() {
-		if p.rejoin(); p.seat.Outbid() && p.allTakenIn() {
-			p.reach(groupOutbid)
-			p.resume.Claim = p.seat.Newest().Claim
-			p.claim()
-		}
-		return
-	}
-	if p.leaving {
-		return
-	}
-	if p.merge != nil || duty != ownership.Take {
-		p.dropCore()
-		p.takenAt, p.saved = 0, p.work
-		for c := range p.sides {
-			p.sides[c].session, p.sides[c].visit = 0, nil
-		}
-	}
-	if duty == ownership.Take {
-		if p.takenAt == 0 {
-			p.takenAt = p.now
-		}
-		p.start()
+func (p *partition) Standing(now time.Duration) ownership.Standing {
+	return p.group.Standing(p.id, now)
+}
+func (p *partition) Stopping() bool   { return p.leaving }
+func (p *partition) Rebalanced() bool { return p.rebalanced }
+func (p *partition) Width() int32     { return int32(p.partitions) }
+func (p *partition) Finished() int    { return p.finished }
+func (p *partition) Look(c int)       { p.sources[c].looker.ring() }
+func (p *partition) Fail(err error)   { panic(err) }
+
+// Stir has nothing to do, since each change is followed by attend.
+func (p *partition) Stir() {}
+
+func (p *partition) View(c int) tenure.View {
+	view := p.sources[c].view.forCore()
+	view.ThrottledAt = p.feeds[c].throttledAt
+	return view
+}
+
+func (p *partition) Fetch(c int, number uint64, offset int64) {
+	p.feeds[c] = feed{number: number, on: offset != tenure.StopFetching, offset: offset, throttledAt: p.feeds[c].throttledAt}
+}
+
+func (p *partition) Tell(e tenure.Event, c int) {
+	switch e {
+	case tenure.Resumed:
+		p.resumed()
+	case tenure.TookIn:
+		p.judged.Read(p.core.Resumption().Generation, p.visited[c])
+	case tenure.Restarting:
+		p.reach(resumeNews)
+	case tenure.Outbidding:
+		p.reach(groupOutbid)
+		p.sealed = ""
+	case tenure.Trimmed:
+		p.reach(resumeTrimmed)
+	case tenure.Placed:
+		p.trace("member %d, partition %d: placed at %+v", p.number, p.id.Number, p.core.Resumption().Lanes[c])
+	case tenure.Sealed:
+		p.covers, p.sealed = p.judged.Knowledge(), ""
+	case tenure.Dropping:
+		p.countRules()
+		p.finished, p.sealed = 0, ""
 	}
 }
 
-func (p *partition) allTakenIn() bool {
-	for c, side := range p.sides {
-		if p.seat.Access[c] != ownership.Out && side.session == 0 {
-			return false
+func (p *partition) resumed() {
+	var read []judge.Knowledge
+	var metadata []string
+	for c := range p.sources {
+		if v := p.core.Visit(c); v != nil {
+			read, metadata = append(read, p.visited[c]), append(metadata, v.Metadata)
 		}
 	}
-	return true
-}
-
-func (p *partition) claim() {
-	p.resume.Version, p.sealed = checkpoint.Version{Claim: p.seat.Claim(p.resume.Claim, p.now)}, nil
-}
-
-func (p *partition) interest(s *source) (i interest) {
-	side := &p.sides[s.index]
-	i.roster = p.duty == ownership.Wait || p.duty == ownership.Take
-	i.read = i.roster || p.seat.Owns() || p.seat.Releasing()
-	i.hurried = (i.roster || p.seat.Owes(s.index) || p.duty == ownership.Confirm) && p.now-p.dutySince < hurryTime
-	i.visit = i.read && p.takenAt != 0 && side.session != s.view.session && (side.visit == nil || side.visit.session != s.view.session)
-	if p.merge != nil {
-		i.since = p.resume.Since
+	from := p.core.Resumption()
+	switch {
+	case !from.Found:
+		p.reach(resumeNone)
+	case from.Oddities != [2]error{}:
+		p.reach(resumePlain)
+	case len(slices.Compact(metadata)) == 1:
+		p.reach(resumeOne)
+	default:
+		p.reach(resumeTwo)
 	}
-	return i
+	p.judged = p.judge.Resumed(p.number, from.Generation, read...)
 }
 
-func (p *partition) saw(s *source, f *finding, sighting ownership.Sighting, readAt time.Duration) (owes bool) {
-	side := &p.sides[s.index]
-	if p.stand(); p.seat.Saw(s.index, sighting, readAt) {
-		v := sighting.Version
-		ours := side.visit == nil && v.Owner != "" && v.Owner == p.resume.Owner && v.Generation <= p.resume.Generation
-		if (f.offset != side.commit.offset || f.metadata != side.commit.metadata) && !ours {
-			if side.session, side.visit = 0, nil; p.merge != nil {
-				s.looker.ring()
-			}
-		}
-		if side.commit = f.commit; f.visit != nil {
-			side.visit, side.empty = f.visit, f.visit.start == f.visit.end
+// countRules tallies the rules of a merge that is ending.
+func (p *partition) countRules() {
+	if merge := p.core.Merge(); merge != nil {
+		for rule, times := range merge.Applied() {
+			p.tally[ruleName(lanes.Rule(rule))] += int(times)
 		}
 	}
-	return p.seat.Owes(s.index)
-}
-
-func (p *partition) snapshot() checkpoint.Checkpoint {
-	cp := p.resume.Checkpoint
-	cp.Lanes, cp.Streams = p.merge.Snapshot(p.finished)
-	return cp
-}
-
-// uncommitted returns the checkpoint that the cluster does not have yet, if it can be given it.
-func (p *partition) uncommitted(s *source) *sealed {
-	side := &p.sides[s.index]
-	if !p.seat.Takes(s.index) || !side.placed || side.session != s.view.session || !s.view.reachable() {
-		return nil
-	}
-	if old := p.sealed; old == nil || old.steps != p.merge.Steps() || old.work != p.work || old.Released != p.seat.Releasing() {
-		p.resume.Counter++
-		p.resume.Released = p.seat.Releasing()
-		p.sealed = &sealed{Checkpoint: p.snapshot(), covers: p.tenure.Knowledge(), steps: p.merge.Steps(), work: p.work}
-		p.sealed.metadata, _ = p.sealed.Encode(checkpoint.MaxMetadata)
-		p.judge.Bounded("a checkpoint", len(p.sealed.metadata), 4096)
-	}
-	if p.seat.Has(s.index) == p.sealed.Version {
-		return nil
-	}
-	return p.sealed
 }

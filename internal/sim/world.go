@@ -140,9 +140,9 @@ func (w *world) undrained() (generations []uint64, left string) {
 			return nil, fmt.Sprintf("%d members serve partition %d", len(owners), p)
 		}
 		owner := owners[0].seats[p]
-		generations = append(generations, owner.resume.Generation)
+		generations = append(generations, owner.core.Resumption().Generation)
 		for _, c := range w.clusters {
-			if at, end := c.commits[p], c.logs[p].end(); at.offset != end || owner.sealed == nil || at.metadata != owner.sealed.metadata {
+			if at, end := c.commits[p], c.logs[p].end(); at.offset != end || owner.sealed == "" || at.metadata != owner.sealed {
 				return nil, fmt.Sprintf("cluster %s has partition %d committed at %d of %d, or not by its owner", c, p, at.offset, end)
 			}
 		}
