@@ -1,34 +1,99 @@
-// Package layout_test holds the direction of the module's imports.
+// Package layout_test holds the direction of the module's imports, and keeps its cores pure.
 package layout_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"os/exec"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
 )
 
-const module = "github.com/dualkafka/dualkafka/"
+const (
+	module     = "github.com/dualkafka/dualkafka/"
+	prometheus = "github.com/prometheus/"
+	pebble     = "cockroachdb/pebble"
+)
 
-const prometheus = "github.com/prometheus/"
+// A pkg is a package of the module, without its tests.
+type pkg struct {
+	ImportPath, Dir        string
+	GoFiles, Imports, Deps []string
+}
 
-// Pebble links Prometheus's client itself, so for most packages only their own imports can be held to this.
-func TestOnlyMetricsAndDualctlImportPrometheus(t *testing.T) {
-	out, err := exec.Command("go", "list", "-f", "{{.ImportPath}} {{.Imports}}", module+"...").Output()
+var listing = sync.OnceValues(exec.Command("go", "list", "-tags=kafka", "-json=ImportPath,Dir,GoFiles,Imports,Deps", module+"...").Output)
+
+// packages returns them by their paths within the module. Each that is named must be there.
+func packages(t *testing.T, named ...string) map[string]pkg {
+	t.Helper()
+	out, err := listing()
 	if err != nil {
 		t.Fatal(err)
 	}
-	for line := range strings.Lines(string(out)) {
-		pkg, imports, _ := strings.Cut(strings.TrimPrefix(line, module), " ")
-		uses := strings.Contains(imports, prometheus) || strings.Contains(imports, module+"metrics")
-		if allowed := pkg == "metrics" || pkg == "cmd/dualctl"; uses != allowed {
-			t.Errorf("%s imports %s", pkg, imports)
+	all := map[string]pkg{}
+	for decoder := json.NewDecoder(bytes.NewReader(out)); decoder.More(); {
+		var p pkg
+		if err := decoder.Decode(&p); err != nil {
+			t.Fatal(err)
+		}
+		all[strings.TrimPrefix(p.ImportPath, module)] = p
+	}
+	for _, name := range named {
+		if all[name].Dir == "" {
+			t.Fatalf("there is no package %s", name)
+		}
+	}
+	return all
+}
+
+func standard(path string) bool {
+	first, _, _ := strings.Cut(path, "/")
+	return !strings.Contains(first, ".")
+}
+
+func having(paths []string, part string) []string {
+	return slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !strings.Contains(path, part) })
+}
+
+// Pebble links Prometheus's client itself, so for most packages only their own imports can be held to this.
+func TestOnlyItsAdaptersImportALibrary(t *testing.T) {
+	for library, adapters := range map[string][]string{
+		prometheus:         {"metrics", "cmd/dualctl"},
+		module + "metrics": {"cmd/dualctl"},
+		pebble:             {"internal/disk", "internal/wreck"},
+		"spf13/":           {"cmd/dualctl"},
+	} {
+		for name, p := range packages(t, adapters...) {
+			if found := having(p.Imports, library); (len(found) > 0) != slices.Contains(adapters, name) {
+				t.Errorf("%s imports %q of %s, whose adapters are %s", name, found, library, adapters)
+			}
+		}
+	}
+}
+
+func TestTheProductLinksNoTestSupport(t *testing.T) {
+	// Whatever imports package testing is test support too.
+	support := []string{"internal/sim", "internal/sim/judge", "internal/proxy"}
+	all := packages(t, support...)
+	for name, p := range all {
+		if slices.Contains(p.Imports, "testing") {
+			support = append(support, name)
+		}
+	}
+	for name, p := range all {
+		for _, other := range support {
+			if !strings.HasPrefix(name, "internal/") && slices.Contains(p.Deps, module+other) {
+				t.Errorf("%s links %s", name, other)
+			}
 		}
 	}
 }
 
 func TestImportsPointOneWay(t *testing.T) {
-	const pebble, kfake, binding, cobra = "cockroachdb/pebble", "twmb/franz-go", "confluentinc/", "spf13/"
-	for pkg, forbidden := range map[string][]string{
+	const kfake, binding, cobra = "twmb/franz-go", "confluentinc/", "spf13/"
+	for name, forbidden := range map[string][]string{
 		"metrics":   {kfake, cobra},
 		"merge":     {pebble, kfake, cobra, prometheus, module + "dualwrite"},
 		"dualwrite": {kfake, cobra, module + "merge"},
@@ -36,22 +101,16 @@ func TestImportsPointOneWay(t *testing.T) {
 		"sequencer": {kfake, cobra, binding},
 		"cluster":   {pebble, kfake, cobra},
 
-		"sequencer/stamp":     {"."},
-		"internal/outbox":     {pebble, binding},
-		"internal/lanes":      {pebble, binding},
-		"internal/checkpoint": {pebble, binding},
-		"internal/ownership":  {pebble, binding},
-		"internal/verdict":    {module},
+		"internal/client": {pebble, kfake},
+		"internal/disk":   {binding, kfake},
+
+		"sequencer/stamp":    {"."},
+		"internal/verdict":   {module},
+		"internal/sim/judge": {module},
 	} {
-		out, err := exec.Command("go", "list", "-deps", "-f", "{{if and .DepOnly (not .Standard)}}{{.ImportPath}}{{end}}", module+pkg).Output()
-		if err != nil {
-			t.Fatalf("%s: %v", pkg, err)
-		}
-		for dependency := range strings.FieldsSeq(string(out)) {
-			for _, part := range forbidden {
-				if strings.Contains(dependency, part) {
-					t.Errorf("%s links %s", pkg, dependency)
-				}
+		for _, part := range forbidden {
+			if found := having(slices.DeleteFunc(packages(t, name)[name].Deps, standard), part); len(found) > 0 {
+				t.Errorf("%s links %s", name, found)
 			}
 		}
 	}
