@@ -26,7 +26,7 @@ KAFKA_TESTS = $(shell sed -nE 's/^func (Test[A-Za-z0-9_]*).*/\1/p' $(KAFKA_FILES
 EXAMPLES := $(dir $(wildcard examples/*/go.mod))
 in-examples = for dir in $(EXAMPLES); do (cd $$dir && $(1)) || exit; done
 
-.PHONY: build install demo demo-compose test test-examples test-kafka sim sim-mutants fuzz bench tidy lint lint-go lint-examples lint-compose lint-alerts
+.PHONY: build install demo demo-compose test test-examples test-kafka sim sim-mutants fuzz bench api tidy lint lint-go lint-examples lint-compose lint-alerts
 
 build:
 	$(GO) build -o bin/dualctl ./cmd/dualctl
@@ -77,6 +77,10 @@ bench-embedded = bin/dualctl bench
 bench: build
 	$(foreach brokers,$(BROKERS),$(foreach size,$(SIZES),$(foreach partitions,$(PARTITIONS),\
 		echo "== $(brokers)" && $(bench-$(brokers)) --size $(size) --partitions $(partitions) --rounds $(ROUNDS) --rows '$(ROWS)' &&))) true
+
+# Adds what is new to the records in api/. See docs/compatibility.md.
+api:
+	$(GO) test -count=1 -run 'AsRecorded$$' $(sort $(dir $(shell grep -rl 'contract.Check' --include='*_test.go' .))) -update
 
 # The examples build only while their versions keep up with those of go.mod.
 tidy:

@@ -2,9 +2,10 @@ package dualwrite_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
-	"os"
+	"log/slog"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -15,41 +16,194 @@ import (
 )
 
 func Example() {
-	serversA, serversB, stop := rig.ExampleClusters("orders")
-	defer stop()
-	dir, err := os.MkdirTemp("", "writer") // in a service, a volume that outlives the process
-	if err != nil {
-		log.Fatal(err)
-	}
-	defer func() { _ = os.RemoveAll(dir) }()
+	demo := rig.StartExample("orders") // two embedded clusters, and a directory
+	defer demo.Stop()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 
-	w, err := dualwrite.Open(dualwrite.Options{Dir: dir, A: cluster.At(serversA), B: cluster.At(serversB), Ack: dualwrite.AckCluster})
+	// In a service, Dir is on a volume that outlives the process.
+	w, err := dualwrite.Open(dualwrite.Options{Dir: demo.Dir, A: cluster.At(demo.A.Addr()), B: cluster.At(demo.B.Addr())})
 	if err != nil {
 		log.Fatal(err)
 	}
-	msg := &kafka.Message{
+	receipt, err := w.ProduceSync(ctx, &kafka.Message{
 		TopicPartition: kafka.TopicPartition{Topic: new("orders"), Partition: kafka.PartitionAny},
 		Key:            []byte("order-17"),
 		Value:          []byte("paid"),
-	}
-
-	// Produce returns once it has a copy. The receipt comes later.
-	err = w.Produce(ctx, msg, func(r dualwrite.Receipt, err error) { fmt.Println("seq", r.Stamp.Seq, "error", err) })
+	})
 	if err != nil {
-		log.Fatal(err)
+		log.Fatal(err) // the record may or may not have been written
 	}
-	r, err := w.ProduceSync(ctx, msg)
-	fmt.Println("seq", r.Stamp.Seq, "error", err)
+	fmt.Println("safe:", receipt.InA || receipt.InB || receipt.InFallback)
 
-	if err := w.Drain(ctx); err != nil { // before the volume goes away
-		log.Fatal(err)
-	}
 	if err := w.Close(ctx); err != nil {
 		log.Fatal(err)
 	}
+	// Output: safe: true
+}
+
+// Open names all that is wrong at once, before it touches the directory.
+func ExampleOpen_invalid() {
+	demo := rig.StartExample("orders")
+	defer demo.Stop()
+	a := cluster.At(demo.A.Addr())
+	a.Properties["acks"] = "1"
+	_, err := dualwrite.Open(dualwrite.Options{A: a})
+	fmt.Println(errors.Is(err, dualwrite.ErrOptions))
+	fmt.Println(err)
 	// Output:
-	// seq 1 error <nil>
-	// seq 2 error <nil>
+	// true
+	// invalid options: Dir is not set; cluster a: acks=1 is refused: a receipt must mean that the record survives a broker
+}
+
+// Produce does not wait for receipts, so that many records share a round trip. Flush waits for them all.
+func ExampleWriter_Produce() {
+	demo := rig.StartExample("orders")
+	defer demo.Stop()
+	ctx := context.Background()
+	w := openWriter(demo, dualwrite.Options{Ack: dualwrite.AckCluster})
+
+	for _, step := range []string{"placed", "paid", "shipped"} {
+		err := w.Produce(ctx, order(step), func(r dualwrite.Receipt, err error) {
+			fmt.Println(step, "has seq", r.Stamp.Seq, "and error", err)
+		})
+		check(err)
+	}
+	check(w.Flush(ctx))
+	check(w.Close(ctx))
+	// Output:
+	// placed has seq 1 and error <nil>
+	// paid has seq 2 and error <nil>
+	// shipped has seq 3 and error <nil>
+}
+
+// A cluster that dies changes nothing for the caller. It is refilled when it returns.
+func ExampleWriter_ProduceSync() {
+	demo := rig.StartExample("orders")
+	defer demo.Stop()
+	ctx := context.Background()
+	w := openWriter(demo, dualwrite.Options{Ack: dualwrite.AckCluster})
+
+	demo.A.Kill()
+	receipt, err := w.ProduceSync(ctx, order("paid"))
+	check(err)
+	fmt.Println("in a:", receipt.InA, "in b:", receipt.InB)
+	check(w.Close(ctx))
+	// Output: in a: false in b: true
+}
+
+// Before the volume goes away, see that no record is left only on it.
+func ExampleWriter_Drain() {
+	demo := rig.StartExample("orders")
+	defer demo.Stop()
+	ctx := context.Background()
+	w := openWriter(demo, dualwrite.Options{})
+
+	demo.A.Kill()
+	demo.B.Kill()
+	_, err := w.ProduceSync(ctx, order("paid"))
+	check(err)
+
+	briefly, cancel := context.WithTimeout(ctx, 10*time.Millisecond)
+	defer cancel()
+	if left, ok := errors.AsType[*dualwrite.DrainError](w.Drain(briefly)); ok {
+		fmt.Println("keep the volume; records only on it:", left.OnlyOnDisk)
+	}
+
+	check(demo.B.Restart())
+	fmt.Println("with b back:", w.Drain(ctx))
+	check(w.Close(ctx))
+	// Output:
+	// keep the volume; records only on it: 1
+	// with b back: <nil>
+}
+
+// Close leaves on disk what a cluster is still owed, and Status tells how much that is.
+func ExampleWriter_Status() {
+	demo := rig.StartExample("orders")
+	defer demo.Stop()
+	ctx := context.Background()
+	w := openWriter(demo, dualwrite.Options{Ack: dualwrite.AckCluster})
+
+	demo.B.Kill()
+	_, err := w.ProduceSync(ctx, order("paid"))
+	check(err)
+	check(w.Close(ctx))
+
+	status := w.Status()
+	fmt.Println("at risk:", status.OnlyOnDisk)
+	for _, c := range status.Clusters {
+		fmt.Println(c.Name, "is owed", c.Backlog)
+	}
+	// Output:
+	// at risk: 0
+	// a is owed 0
+	// b is owed 1
+}
+
+// A service that would rather shed load than wait, or use the disk.
+func ExampleStrategy_drop() {
+	demo := rig.StartExample("orders")
+	defer demo.Stop()
+	ctx := context.Background()
+	w := openWriter(demo, dualwrite.Options{Strategy: dualwrite.Drop, MaxMemory: 64 << 10})
+
+	demo.A.Kill()
+	demo.B.Kill()
+	var err error
+	for err == nil {
+		err = w.Produce(ctx, order("viewed"), nil)
+	}
+	fmt.Println("full:", errors.Is(err, dualwrite.ErrFull), "dropped:", w.Status().Dropped)
+
+	// With no disk to leave records on, Close may use all its time to wait for a cluster.
+	briefly, cancel := context.WithTimeout(ctx, 100*time.Millisecond)
+	defer cancel()
+	check(w.Close(briefly))
+	// Output: full: true dropped: 1
+}
+
+func ExampleEvents() {
+	demo := rig.StartExample("orders")
+	defer demo.Stop()
+	down := make(chan cluster.Name, 1)
+	w := openWriter(demo, dualwrite.Options{Events: dualwrite.Events{
+		Cluster: func(c dualwrite.ClusterStatus) {
+			if c.State == dualwrite.Down && c.Name == cluster.B {
+				select {
+				case down <- c.Name:
+				default: // an event must not wait
+				}
+			}
+		},
+		// The only word of a record that was acknowledged from the disk, and then refused.
+		DeadLetter: func(d dualwrite.DeadLetter) { slog.Error("dead letter", "stamp", d.Stamp, "error", d.Err) },
+	}})
+
+	demo.B.Kill()
+	fmt.Println("cluster", <-down, "is down")
+	check(w.Close(context.Background()))
+	// Output: cluster b is down
+}
+
+func openWriter(demo rig.Example, opts dualwrite.Options) *dualwrite.Writer {
+	opts.Dir, opts.A, opts.B = demo.Dir, cluster.At(demo.A.Addr()), cluster.At(demo.B.Addr())
+	opts.Logger = slog.New(slog.DiscardHandler)
+	w, err := dualwrite.Open(opts)
+	check(err)
+	return w
+}
+
+func order(step string) *kafka.Message {
+	return &kafka.Message{
+		TopicPartition: kafka.TopicPartition{Topic: new("orders"), Partition: kafka.PartitionAny},
+		Key:            []byte("order-17"),
+		Value:          []byte(step),
+	}
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
 }

@@ -2,63 +2,154 @@ package fallback_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"log/slog"
 	"os"
+	"path/filepath"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
 	"github.com/dualkafka/dualkafka/fallback"
-	"github.com/dualkafka/dualkafka/internal/sandbox"
+	"github.com/dualkafka/dualkafka/internal/rig"
 )
 
-// Look into the directory of a writer that stopped during an outage, and mend it if need be.
-func Example() {
-	ctx := context.Background()
-	dir := leftByAnOutage(ctx)
-	defer func() { _ = os.RemoveAll(dir) }()
+// May this volume be deleted?
+func ExampleInspect() {
+	demo := leftByAnOutage()
+	defer demo.Stop()
 
-	report, err := fallback.Salvage(ctx, dir) // does nothing to a sound directory
+	summary, err := fallback.Inspect(context.Background(), demo.Dir)
 	check(err)
-	fmt.Println("damaged files:", len(report.Damage))
+	fmt.Println("only on disk:", summary.OnlyOnDisk, "dead letters:", summary.DeadLetters)
+	// Output: only on disk: 2 dead letters: 1
+}
 
-	partitions, err := fallback.List(ctx, dir)
+func ExampleList() {
+	demo := leftByAnOutage()
+	defer demo.Stop()
+
+	partitions, err := fallback.List(context.Background(), demo.Dir)
 	check(err)
 	for _, p := range partitions {
-		fmt.Printf("%s/%d: %d only on disk\n", p.Topic, p.Partition, p.OnlyOnDisk)
+		fmt.Printf("%s/%d: a is owed %d\n", p.Topic, p.Partition, p.Backlog[cluster.A])
 	}
+	// Output: orders/0: a is owed 2
+}
 
-	check(fallback.Export(ctx, dir, nil, func(r fallback.Record) error {
+func ExampleExport() {
+	demo := leftByAnOutage()
+	defer demo.Stop()
+
+	check(fallback.Export(context.Background(), demo.Dir, nil, func(r fallback.Record) error {
 		_, err := fmt.Printf("seq %d: %s\n", r.Stamp.Seq, r.Value)
 		return err
 	}))
 	// Output:
-	// damaged files: 0
-	// orders/0: 2 only on disk
-	// seq 1: first
-	// seq 2: second
+	// seq 1: placed
+	// seq 2: paid
 }
 
-func leftByAnOutage(ctx context.Context) (dir string) {
-	dir, err := os.MkdirTemp("", "writer")
-	check(err)
-	down, err := sandbox.Start(sandbox.Options{})
-	check(err)
-	defer down.Close()
-	down.Kill()
+func ExampleDeadLetters() {
+	demo := leftByAnOutage()
+	defer demo.Stop()
 
-	a := cluster.Config{Properties: kafka.ConfigMap{"bootstrap.servers": down.Addr()}}
-	w, err := dualwrite.Open(dualwrite.Options{Dir: dir, A: a, Logger: slog.New(slog.DiscardHandler)})
+	check(fallback.DeadLetters(context.Background(), demo.Dir, fallback.Selection{}, func(d fallback.DeadLetter) error {
+		_, err := fmt.Printf("%d: %d bytes for %s: %v\n", d.ID, len(d.Value), d.Topic, d.Reasons[cluster.A])
+		return err
+	}))
+	// Output: 1: 2000 bytes for invoices: Broker: Message size too large
+}
+
+// Once the topic takes larger records, send its dead letters again.
+func ExampleRetryDeadLetters() {
+	demo := leftByAnOutage()
+	defer demo.Stop()
+
+	moved, err := fallback.RetryDeadLetters(context.Background(), demo.Dir, fallback.Selection{Topics: []string{"invoices"}})
 	check(err)
-	for _, value := range []string{"first", "second"} {
-		_, err := w.ProduceSync(ctx, &kafka.Message{TopicPartition: kafka.TopicPartition{Topic: new("orders")}, Value: []byte(value)})
+	fmt.Println("back in the backlog:", moved)
+	// Output: back in the backlog: 1
+}
+
+func ExamplePurgeDeadLetters() {
+	demo := leftByAnOutage()
+	defer demo.Stop()
+
+	purged, err := fallback.PurgeDeadLetters(context.Background(), demo.Dir, fallback.Selection{IDs: []uint64{1}})
+	check(err)
+	fmt.Println("deleted for good:", purged)
+	// Output: deleted for good: 1
+}
+
+func ExampleVerify() {
+	demo := leftByAnOutage()
+	defer demo.Stop()
+	loseManifests(filepath.Join(demo.Dir, "sequencer"))
+
+	damage, err := fallback.Verify(context.Background(), demo.Dir)
+	check(err)
+	fmt.Println("damaged:", len(damage) > 0)
+	// Output: damaged: true
+}
+
+// See what a salvage would lose before you run it.
+func ExampleSalvage() {
+	demo := leftByAnOutage()
+	defer demo.Stop()
+	loseManifests(filepath.Join(demo.Dir, "sequencer"))
+	ctx := context.Background()
+
+	plan, err := fallback.PlanSalvage(ctx, demo.Dir)
+	check(err)
+	if len(plan.Losses) > 0 || plan.LostDeadLetters > 0 || plan.MayHaveLostMore {
+		log.Fatal("restore the volume instead")
+	}
+	report, err := fallback.Salvage(ctx, demo.Dir)
+	check(err)
+	fmt.Println("records:", report.Records, "new producer id:", report.NewProducer)
+	// Output: records: 2 new producer id: true
+}
+
+// leftByAnOutage returns the directory of a writer that had one record refused, and then lost its cluster.
+func leftByAnOutage() rig.Example {
+	ctx := context.Background()
+	demo := rig.StartExample("orders")
+	check(demo.A.Fake().CreateTopic("invoices", 1, map[string]string{"max.message.bytes": "1000"}))
+	to := func(topic string, value []byte) *kafka.Message {
+		return &kafka.Message{TopicPartition: kafka.TopicPartition{Topic: &topic}, Value: value}
+	}
+	opts := dualwrite.Options{Dir: demo.Dir, A: cluster.At(demo.A.Addr()), Logger: slog.New(slog.DiscardHandler)}
+
+	opts.Ack = dualwrite.AckCluster
+	w, err := dualwrite.Open(opts)
+	check(err)
+	if _, err := w.ProduceSync(ctx, to("invoices", rig.Noise(1, 2000))); !errors.Is(err, dualwrite.ErrRefused) {
+		log.Fatal("not refused: ", err)
+	}
+	check(w.Close(ctx))
+
+	demo.A.Kill()
+	opts.Ack, opts.Strategy = dualwrite.AckFirst, dualwrite.Journal
+	w, err = dualwrite.Open(opts)
+	check(err)
+	for _, step := range []string{"placed", "paid"} {
+		_, err := w.ProduceSync(ctx, to("orders", []byte(step)))
 		check(err)
 	}
 	check(w.Close(ctx))
-	return dir
+	return demo
+}
+
+func loseManifests(store string) {
+	manifests, err := filepath.Glob(filepath.Join(store, "MANIFEST-*"))
+	check(err)
+	for _, path := range manifests {
+		check(os.Remove(path))
+	}
 }
 
 func check(err error) {

@@ -274,12 +274,12 @@ func TestARefusedFetchIsNamed(t *testing.T) {
 
 func TestRunLeavesNoGoroutine(t *testing.T) {
 	before := goleak.IgnoreCurrent()
-	a, b, stop := rig.ExampleClusters("orders")
-	defer stop()
-	s := &stage{t: t, addrs: [2]string{a, b}, topic: "orders"}
+	clusters := rig.StartExample("orders")
+	defer clusters.Stop()
+	s := &stage{t: t, addrs: [2]string{clusters.A.Addr(), clusters.B.Addr()}, topic: "orders"}
 	s.write("ab", "p1:1")
 	s.want("p1:1")
-	stop()
+	clusters.Stop()
 	rig.Await(t, func() error { return goleak.Find(before) })
 }
 

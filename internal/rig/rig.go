@@ -53,21 +53,6 @@ func Cluster(t testing.TB, topics map[string]int32) *sandbox.Cluster {
 	return c
 }
 
-// ExampleClusters starts two embedded clusters with a topic of one partition, for examples, which have no testing.TB.
-func ExampleClusters(topic string) (a, b string, stop func()) {
-	var both [2]*sandbox.Cluster
-	for i := range both {
-		var err error
-		if both[i], err = sandbox.Start(sandbox.Options{Topics: map[string]int32{topic: 1}}); err != nil {
-			panic(err)
-		}
-	}
-	return both[0].Addr(), both[1].Addr(), func() {
-		both[0].Close()
-		both[1].Close()
-	}
-}
-
 // Noise returns bytes that depend only on the seed, and do not compress.
 func Noise(seed uint64, size int) []byte {
 	var key [32]byte

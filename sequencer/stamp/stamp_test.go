@@ -3,7 +3,6 @@ package stamp_test
 import (
 	"encoding/json"
 	"errors"
-	"fmt"
 	"math"
 	"strings"
 	"testing"
@@ -12,12 +11,6 @@ import (
 )
 
 const sample = "1:9f2c41d07ab3:7:5be0c6a1d944:1042"
-
-func ExampleParse() {
-	s, _ := stamp.Parse([]byte("1:9f2c41d07ab3:7:5be0c6a1d944:1042"))
-	fmt.Println(s.Producer, s.Epoch, s.Run, s.Seq)
-	// Output: 9f2c41d07ab3 7 5be0c6a1d944 1042
-}
 
 func TestFurtherFieldsAreIgnored(t *testing.T) {
 	for _, extra := range []string{":", ":r=12@abc", ":future:fields"} {
