@@ -44,11 +44,14 @@ func (w *Writer) lockDir() (*backlog.Store, outbox.Stored, error) {
 // dateBacklog tells the outbox how old the records of earlier runs are. Damage is left for the replay to report.
 func (w *Writer) dateBacklog(stored outbox.Stored) {
 	for _, q := range stored.Queues {
-		at, found, _ := w.spiller.store.OnlyOnDiskSince(q)
-		if !found {
-			at = w.clock.Now()
-		}
-		w.outbox.Date(q.QueueID, at)
+		w.outbox.Date(q.QueueID, func(pos uint64) outbox.Time {
+			if pos < q.End {
+				if entries, err := w.spiller.store.Read(outbox.Span{Queue: q.QueueID, From: pos, MaxBytes: 1}); err == nil {
+					return entries[0].At
+				}
+			}
+			return w.clock.Now()
+		})
 	}
 }
 

@@ -1,7 +1,5 @@
 package outbox
 
-import "cmp"
-
 // FirstOnlyOnDisk returns the position of the first stored entry that is in no cluster, or End.
 func (s State) FirstOnlyOnDisk() uint64 {
 	if len(s.Refusals) > 0 {
@@ -10,8 +8,13 @@ func (s State) FirstOnlyOnDisk() uint64 {
 	return max(s.Cursors[0], s.Cursors[1])
 }
 
-// Date tells when the entry at FirstOnlyOnDisk was accepted, in a queue of an earlier run. It serves only Status.
-func (o *Outbox) Date(id QueueID, at Time) { o.find(id).dated = at }
+// Date learns how old a queue of an earlier run is, which serves only Status. accepted gives the At of the stored
+// entry at a position, or the present if there is none.
+func (o *Outbox) Date(id QueueID, accepted func(pos uint64) Time) {
+	q := o.find(id)
+	q.dated = accepted(q.state(q.spilled).FirstOnlyOnDisk())
+	q.lowSince = min(accepted(q.low()), q.dated)
+}
 
 // redate comes before cluster c starts over. What it alone had is then only on disk, and older than the rest.
 func (q *queue) redate(c int) {
@@ -19,8 +22,7 @@ func (q *queue) redate(c int) {
 		q.dated = since
 	}
 	if other := len(q.flows) - 1 - c; q.flows[other].cursor < q.flows[c].cursor {
-		at, _ := q.oldest(other)
-		q.dated, q.misdated = at, cmp.Or(q.dated, q.misdated)
+		q.dated, _ = q.oldest(other)
 	}
 	for c := range q.flows {
 		if f := &q.flows[c]; f.cursor == q.low() {
@@ -30,7 +32,7 @@ func (q *queue) redate(c int) {
 }
 
 // onlyOnDiskSince returns the At of the queue's first entry that is only on disk. If that is not known, it is the
-// At of an entry before it; or after it, until the replay to a replaced cluster has begun.
+// At of an entry before it.
 func (q *queue) onlyOnDiskSince() (since Time, found bool) {
 	first := q.state(q.spilled).FirstOnlyOnDisk()
 	if first == q.spilled {
@@ -45,5 +47,5 @@ func (q *queue) onlyOnDiskSince() (since Time, found bool) {
 			since = max(since, q.flows[c].since)
 		}
 	}
-	return cmp.Or(since, q.misdated), true
+	return since, true
 }

@@ -69,8 +69,7 @@ type queue struct {
 	moved     uint64
 	inherited uint64 // entries below it are from earlier runs
 	dated     Time   // no later than the At of the first entry that is only on disk
-	misdated  Time   // dated, before a cluster started over: too late, but better than nothing
-	lowSince  Time   // no later than the At of the entry at low, as of the last time that a cluster started over
+	lowSince  Time   // no later than the At of the entry at low, as of the start or when a cluster last started over
 	shipTo    uint64 // under Spool, how much of an aside queue has been asked for
 	// blocked says that giving up stopped at a refused entry, which has to be recalled from disk and set aside.
 	blocked bool

@@ -65,7 +65,6 @@ func (l *link) survey() {
 		case ok:
 			l.incarnation, l.lost = incarnation, false
 			if l.box.Identify(c, id, l.now) == outbox.Replaced {
-				l.undatedTo = l.openedAt
 				l.rebuildAll()
 			}
 			l.box.SetReachable(c, true, l.now)

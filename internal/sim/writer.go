@@ -35,9 +35,6 @@ type writer struct {
 	retries int            // dead letters that the operator has asked to have retried
 	givenUp uint64         // as the judge has been told
 
-	// Once a cluster is replaced, the outbox cannot date the records of earlier runs that only that one had.
-	openedAt, undatedTo time.Duration
-
 	closeBy            time.Duration // 0 until Close is called
 	closing, abandoned bool
 }
@@ -51,7 +48,7 @@ func (d *directory) open() {
 		Directory: d.index, Ack: judge.Ack(d.cfg.Ack), Spills: d.cfg.Strategy.Spills(), Spools: d.cfg.Strategy == outbox.Spool,
 	}, d.lastRun)
 	d.trace("run %d opens directory %d, epoch %d: strategy %d, ack %d, memory %d", d.lastRun, d.index, d.epoch, d.cfg.Strategy, d.cfg.Ack, d.cfg.MaxMemory)
-	w := &writer{process: process{world: d.world}, dir: d, run: d.lastRun, openedAt: d.now, givenUp: d.meta.GivenUp}
+	w := &writer{process: process{world: d.world}, dir: d, run: d.lastRun, givenUp: d.meta.GivenUp}
 	first := stamp.Stamp{Producer: d.producer, Epoch: d.epoch, Run: stamp.ID(d.random.Uint32())<<runBits | stamp.ID(w.run)}
 	cfg, stored := d.cfg, d.stored()
 	cfg.Stream = func(string, int32) func() stamp.Stamp {
@@ -60,7 +57,7 @@ func (d *directory) open() {
 	}
 	d.writer, w.box, w.spiller = w, outbox.New(cfg, stored), task{process: &w.process, work: w.spill}
 	for _, q := range stored.Queues {
-		w.box.Date(q.QueueID, cmp.Or(d.entries[slot{q.QueueID, q.FirstOnlyOnDisk()}].At, d.now))
+		w.box.Date(q.QueueID, func(pos uint64) outbox.Time { return cmp.Or(d.entries[slot{q.QueueID, pos}].At, d.now) })
 	}
 	for _, c := range d.clusters {
 		w.links = append(w.links, newLink(w, c))
@@ -141,7 +138,7 @@ func (w *writer) checkAge() {
 	wrong := s.OnlyOnDisk == 0 || s.OnlyOnDiskSince == 0
 	for _, q := range w.box.Stored().Queues {
 		e, stored := w.dir.entries[slot{q.QueueID, q.FirstOnlyOnDisk()}]
-		wrong = wrong || stored && q.OnlyOnDisk() > 0 && q.Kind == outbox.Live && e.At < s.OnlyOnDiskSince && e.At > w.undatedTo
+		wrong = wrong || stored && q.OnlyOnDisk() > 0 && q.Kind == outbox.Live && e.At < s.OnlyOnDiskSince
 	}
 	if wrong {
 		w.judge.Fail("status", "run %d has %d records only on disk, and not since %v", w.run, s.OnlyOnDisk, s.OnlyOnDiskSince-dawn)
