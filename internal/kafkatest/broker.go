@@ -23,7 +23,7 @@ type broker struct {
 	dir         string
 	environment map[string]string
 	ports       portMap
-	process     *process
+	process     *Process
 }
 
 func newBroker(s service, jars, dir string) (*broker, error) {
@@ -41,7 +41,7 @@ func (b *broker) logPath() string    { return filepath.Join(b.dir, "kafka.log") 
 func (b *broker) configDir() string  { return filepath.Join(b.dir, "config") }
 func (b *broker) properties() string { return filepath.Join(b.configDir(), "server.properties") }
 
-func (b *broker) alive() bool { return b.process != nil && b.process.alive() }
+func (b *broker) alive() bool { return b.process != nil && b.process.Alive() }
 
 func (b *broker) start() error {
 	if _, err := os.Stat(filepath.Join(b.dataDir(), "meta.properties")); err != nil {
@@ -49,7 +49,7 @@ func (b *broker) start() error {
 			return fmt.Errorf("format storage: %w", err)
 		}
 	}
-	process, err := startProcess(b.java("kafka.Kafka", b.properties()), b.logPath())
+	process, err := StartProcess(b.java("kafka.Kafka", b.properties()), b.logPath())
 	b.process = process
 	return err
 }
@@ -100,7 +100,7 @@ func (b *broker) kill() error {
 	if b.process == nil {
 		return nil
 	}
-	return b.process.kill()
+	return b.process.Kill()
 }
 
 // close ends the broker for good. A nil one has nothing to end.

@@ -84,10 +84,10 @@ func (c *Cluster) Restart() error {
 }
 
 // Freeze stops the broker with SIGSTOP. Its port still accepts connections.
-func (c *Cluster) Freeze() error { return c.setFrozen("freeze", true, (*process).freeze) }
+func (c *Cluster) Freeze() error { return c.setFrozen("freeze", true, (*Process).Freeze) }
 
 // Thaw ends a freeze. After a long one, partitions may be without a leader for a moment.
-func (c *Cluster) Thaw() error { return c.setFrozen("thaw", false, (*process).thaw) }
+func (c *Cluster) Thaw() error { return c.setFrozen("thaw", false, (*Process).Thaw) }
 
 // Erase kills the broker and deletes its data, as removing its volume would.
 // The next Restart brings up an empty cluster with the same id.
@@ -100,7 +100,7 @@ func (c *Cluster) Erase() error {
 	})
 }
 
-func (c *Cluster) setFrozen(action string, frozen bool, signal func(*process) error) error {
+func (c *Cluster) setFrozen(action string, frozen bool, signal func(*Process) error) error {
 	return c.change(action, func() error {
 		if !c.broker.alive() {
 			return errors.New("it is not running")

@@ -18,16 +18,17 @@ const (
 	logTailBytes  = 8 << 10
 )
 
-// process is a child that does not outlive this program.
-type process struct {
+// A Process is a child that does not outlive this program.
+type Process struct {
 	command *exec.Cmd
+	logPath string
 	exited  chan struct{}
 	// exitErr may be read once exited is closed.
 	exitErr error
 }
 
-// startProcess appends the command's output to the file at logPath.
-func startProcess(command *exec.Cmd, logPath string) (*process, error) {
+// StartProcess appends the command's output to the file at logPath.
+func StartProcess(command *exec.Cmd, logPath string) (*Process, error) {
 	log, err := os.OpenFile(logPath, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
 	if err != nil {
 		return nil, err
@@ -36,7 +37,7 @@ func startProcess(command *exec.Cmd, logPath string) (*process, error) {
 	command.Stdout, command.Stderr = log, log
 	dieWithParent(command)
 
-	p := &process{command: command, exited: make(chan struct{})}
+	p := &Process{command: command, logPath: logPath, exited: make(chan struct{})}
 	started := make(chan error)
 	go func() {
 		// To the kernel the parent is the thread that forked, so that thread must last as long as the child.
@@ -57,23 +58,19 @@ func startProcess(command *exec.Cmd, logPath string) (*process, error) {
 
 // runProcess runs the command to its end. A failure carries the tail of its output.
 func runProcess(command *exec.Cmd, logPath string, timeout time.Duration) error {
-	p, err := startProcess(command, logPath)
+	p, err := StartProcess(command, logPath)
 	if err != nil {
 		return err
 	}
-	select {
-	case <-p.exited:
-		err = p.exitErr
-	case <-time.After(timeout):
-		err = errors.Join(fmt.Errorf("still running after %v", timeout), p.kill())
-	}
-	if err != nil {
+	if err := p.Wait(timeout); err != nil {
+		err = errors.Join(err, p.Kill())
 		return fmt.Errorf("%s: %w\n%s", filepath.Base(command.Path), err, logTail(logPath))
 	}
 	return nil
 }
 
-func (p *process) alive() bool {
+// Alive reports whether the process has yet to exit.
+func (p *Process) Alive() bool {
 	select {
 	case <-p.exited:
 		return false
@@ -82,7 +79,21 @@ func (p *process) alive() bool {
 	}
 }
 
-func (p *process) kill() error {
+// Signal sends the process a signal.
+func (p *Process) Signal(signal os.Signal) error { return p.command.Process.Signal(signal) }
+
+// Wait returns nil once the process has exited with status 0. One that takes longer than timeout is left running.
+func (p *Process) Wait(timeout time.Duration) error {
+	select {
+	case <-p.exited:
+		return p.exitErr
+	case <-time.After(timeout):
+		return fmt.Errorf("still running after %v", timeout)
+	}
+}
+
+// Kill sends SIGKILL, and waits until the process is gone.
+func (p *Process) Kill() error {
 	if err := p.command.Process.Kill(); err != nil && !errors.Is(err, os.ErrProcessDone) {
 		return err
 	}
@@ -94,14 +105,19 @@ func (p *process) kill() error {
 	}
 }
 
-func (p *process) freeze() error {
-	if err := p.command.Process.Signal(syscall.SIGSTOP); err != nil {
+// Freeze sends SIGSTOP, and waits until it has taken effect.
+func (p *Process) Freeze() error {
+	if err := p.Signal(syscall.SIGSTOP); err != nil {
 		return err
 	}
 	return awaitStopped(p.command.Process.Pid)
 }
 
-func (p *process) thaw() error { return p.command.Process.Signal(syscall.SIGCONT) }
+// Thaw ends a freeze.
+func (p *Process) Thaw() error { return p.Signal(syscall.SIGCONT) }
+
+// LogTail returns the end of the process's output.
+func (p *Process) LogTail() string { return logTail(p.logPath) }
 
 // logTail returns the last whole lines of a log, or why it cannot.
 func logTail(path string) string {

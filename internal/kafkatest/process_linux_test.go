@@ -21,9 +21,9 @@ func TestFrozenChildDiesWithTheTestBinary(t *testing.T) {
 	if log := os.Getenv(doomedParentLog); log != "" {
 		command := exec.Command("sleep", "600")
 		command.ExtraFiles = []*os.File{os.Stdout}
-		child, err := startProcess(command, log)
+		child, err := StartProcess(command, log)
 		must(t, err)
-		must(t, child.freeze())
+		must(t, child.Freeze())
 		fmt.Println(command.Process.Pid)
 		<-child.exited
 		return
