@@ -52,7 +52,7 @@ func (j *Judge) judgeLoss(s *stamped, generation uint64) {
 
 // judgeDelivery holds a record to P5, if it is in a cluster that has been healthy and the group has been left alone.
 func (j *Judge) judgeDelivery(s *stamped) {
-	if len(s.deliveries) == 0 || s.skipped {
+	if len(s.deliveries) == 0 || s.skipped || j.terms.Untimed {
 		return
 	}
 	at := s.deliveries[0].at

@@ -1,4 +1,4 @@
-// Package judge holds the history of a simulated run to the promises of docs/guarantees.md.
+// Package judge holds the history of a run, simulated or real, to the promises of docs/guarantees.md.
 //
 // It imports nothing of the project and decodes no checkpoint. It is told what the application, the brokers and the
 // disks saw, and which faults there were. Whatever falls short of a promise is a Breach, unless one of the promise's
@@ -15,6 +15,9 @@ type Terms struct {
 	Clusters                        int
 	Session, GapTimeout, SpillAfter time.Duration
 	LateDrop                        bool
+	// Untimed is for real processes, which a busy machine can hold up at any moment. P5 is not judged, and an overdue
+	// record has catchUp to reach the disk.
+	Untimed bool
 }
 
 // A Breach is a broken promise.
@@ -48,6 +51,8 @@ type Judge struct {
 	killed   map[int]bool // the members
 	resets   int
 	replays  map[uint64]bool // the generations of resets to the earliest record
+
+	uncommitted [2][]*delivery
 }
 
 // New returns a Judge that reads the time from now, and passes each Note to count.

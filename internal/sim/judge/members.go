@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"maps"
 	"math/big"
 	"slices"
 	"time"
@@ -11,6 +12,35 @@ import (
 type Knowledge struct {
 	generation uint64
 	finished   *big.Int
+	fronts     fronts
+}
+
+func noKnowledge(generation uint64) Knowledge { return Knowledge{generation, new(big.Int), fronts{}} }
+
+// Unseen stands for a checkpoint that a real member has read. See [Tenure.Claims].
+func Unseen() Knowledge { return noKnowledge(0) }
+
+func (k Knowledge) add(s *stamped) {
+	k.finished.SetBit(k.finished, s.index, 1)
+	k.fronts.add(s)
+}
+
+// fronts sums up a set of one partition's stamps, for each run.
+type fronts map[int]front
+
+type front struct {
+	highest uint64
+	newest  *stamped // by the order of acceptance, which the seqs only ought to follow
+}
+
+func (f fronts) add(s *stamped) { f.advance(s.Run, front{s.Seq, s}) }
+
+func (f fronts) advance(run int, to front) {
+	was := f[run]
+	if was.newest != nil && was.newest.record.number > to.newest.record.number {
+		to.newest = was.newest
+	}
+	f[run] = front{max(was.highest, to.highest), to.newest}
 }
 
 // A Tenure is one member's time with one partition.
@@ -35,7 +65,7 @@ type delivery struct {
 
 // Resumed notes that a member goes on, in a generation, from the commits that it has read.
 func (j *Judge) Resumed(member int, generation uint64, read ...Knowledge) *Tenure {
-	t := &Tenure{j: j, member: member, began: j.now(), known: Knowledge{finished: new(big.Int)}}
+	t := &Tenure{j: j, member: member, began: j.now(), known: noKnowledge(0)}
 	t.fresh = !slices.ContainsFunc(read, func(k Knowledge) bool { return k.finished != nil })
 	t.Read(generation, read...)
 	return t
@@ -44,7 +74,7 @@ func (j *Judge) Resumed(member int, generation uint64, read ...Knowledge) *Tenur
 // Read notes that the member has taken in more commits, and is now in that generation.
 func (t *Tenure) Read(generation uint64, read ...Knowledge) {
 	if generation != t.known.generation {
-		t.known = Knowledge{generation, new(big.Int)}
+		t.known = noKnowledge(generation)
 	}
 	if generation != 0 && t.j.resets == 0 {
 		t.j.Fail("P2", "member %d is in generation %d, and there was no reset", t.member, generation)
@@ -52,24 +82,43 @@ func (t *Tenure) Read(generation uint64, read ...Knowledge) {
 	for _, k := range read {
 		if k.finished != nil && k.generation == generation {
 			t.known.finished.Or(t.known.finished, k.finished)
+			for run, front := range k.fronts {
+				t.known.fronts.advance(run, front)
+			}
 		}
+	}
+}
+
+// Claims is Read for a real member, whose reading cannot be seen: it says that it knows a stamp to be delivered. It is
+// believed only if some handler has finished that record, so a false claim shows as a hole.
+func (t *Tenure) Claims(stamp Stamp) {
+	if s := t.j.stamped[stamp]; s != nil && slices.ContainsFunc(s.deliveries, func(d *delivery) bool { return d.finished }) {
+		t.known.add(s)
 	}
 }
 
 // Knowledge returns what a checkpoint made now ought to cover.
 func (t *Tenure) Knowledge() Knowledge {
-	return Knowledge{t.known.generation, new(big.Int).Set(t.known.finished)}
+	return Knowledge{t.known.generation, new(big.Int).Set(t.known.finished), maps.Clone(t.known.fronts)}
 }
 
 // Committed notes that a cluster has taken a commit.
 func (j *Judge) Committed(cluster int, k Knowledge) {
-	for _, s := range j.all {
-		for _, d := range s.deliveries {
-			if d.committedAt[cluster] == never && d.generation == k.generation && k.finished.Bit(s.index) == 1 {
-				d.committedAt[cluster] = j.now()
-			}
+	j.commit(cluster, func(d *delivery) bool { return d.generation == k.generation && k.finished.Bit(d.index) == 1 })
+}
+
+// CommittedStamps is Committed for a real commit, of a group that was never reset.
+func (j *Judge) CommittedStamps(cluster int, covers func(Stamp) bool) {
+	j.commit(cluster, func(d *delivery) bool { return covers(d.Stamp) })
+}
+
+func (j *Judge) commit(cluster int, covers func(*delivery) bool) {
+	j.uncommitted[cluster] = slices.DeleteFunc(j.uncommitted[cluster], func(d *delivery) bool {
+		if covers(d) {
+			d.committedAt[cluster] = j.now()
 		}
-	}
+		return d.committedAt[cluster] != never
+	})
 }
 
 // Killed notes a member's crash.
@@ -89,11 +138,15 @@ type Gap struct {
 
 // Handed notes that the handler was called.
 func (t *Tenure) Handed(batch []Record, gaps []Gap) {
-	seen := new(big.Int).Set(t.known.finished)
+	seen := maps.Clone(t.known.fronts)
 	t.pending = nil
 	for _, r := range batch {
 		s := t.j.stamped[r.Stamp]
-		if seen.Bit(s.index) == 1 {
+		if s == nil {
+			t.j.Fail("P1", "member %d delivers %v, which is in no log", t.member, r.Stamp)
+			continue
+		}
+		if t.known.finished.Bit(s.index) == 1 || slices.ContainsFunc(t.pending, func(d *delivery) bool { return d.stamped == s }) {
 			t.j.Fail("P2", "member %d repeats %v, which it or a checkpoint that it read had delivered", t.member, s.Stamp)
 		}
 		for _, earlier := range s.deliveries {
@@ -102,7 +155,10 @@ func (t *Tenure) Handed(batch []Record, gaps []Gap) {
 		t.judgePlace(s, r.Late, seen, gaps)
 		d := &delivery{stamped: s, by: t, generation: t.known.generation, at: t.j.now(), committedAt: [2]time.Duration{never, never}}
 		s.deliveries, t.pending = append(s.deliveries, d), append(t.pending, d)
-		seen.SetBit(seen, s.index, 1)
+		for c := range t.j.terms.Clusters {
+			t.j.uncommitted[c] = append(t.j.uncommitted[c], d)
+		}
+		seen.add(s)
 	}
 }
 
@@ -110,7 +166,7 @@ func (t *Tenure) Handed(batch []Record, gaps []Gap) {
 func (t *Tenure) Finished(n int) {
 	for _, d := range t.pending[:n] {
 		d.finished = true
-		t.known.finished.SetBit(t.known.finished, d.index, 1)
+		t.known.add(d.stamped)
 	}
 }
 
@@ -125,7 +181,8 @@ func (t *Tenure) judgeRepeat(d *delivery) {
 		return d.committedAt[c] < t.began && !j.troubled(Outage|Hidden, c, d.committedAt[c], now)
 	}
 	heldUp := func(c int) bool {
-		return d.committedAt[c] > t.began && j.troubled(Rebalancing, c, d.by.began, now) && j.troubled(Outage, 1-c, d.by.began, now)
+		since := max(d.by.began, from)
+		return d.committedAt[c] > t.began && j.troubled(Rebalancing, c, since, now) && j.troubled(Outage, 1-c, since, now)
 	}
 	switch killed := j.killed[d.by.member]; {
 	case d.generation != t.known.generation:
@@ -145,20 +202,24 @@ func (t *Tenure) judgeRepeat(d *delivery) {
 	}
 }
 
+// Lenient reports whether the faults of the moment could excuse a repeat between two members that are both alive.
+func (j *Judge) Lenient() bool {
+	lately := func(kinds Trouble, where int) bool { return j.troubled(kinds, where, j.now()-j.settling(), j.now()) }
+	return lately(Hidden|Stopped|Slow, anywhere) ||
+		lately(Outage, 0) && lately(Outage|Rebalancing, 1) || lately(Rebalancing, 0) && lately(Outage, 1)
+}
+
 // judgePlace holds a record to P3 and P4, given the stamps that came before it.
-func (t *Tenure) judgePlace(s *stamped, late bool, seen *big.Int, gaps []Gap) {
+func (t *Tenure) judgePlace(s *stamped, late bool, seen fronts, gaps []Gap) {
 	j := t.j
-	var highest uint64
-	for _, other := range j.all {
-		if other.Partition != s.Partition || other.Run < s.Run || seen.Bit(other.index) == 0 {
-			continue
+	highest, overtaker := seen[s.Run].highest, s
+	for run := s.Run; run < len(j.runs); run++ {
+		if other := seen[run].newest; other != nil && other.record.number > overtaker.record.number && j.descends(run, s.Run) {
+			overtaker = other
 		}
-		if other.Run == s.Run {
-			highest = max(highest, other.Seq)
-		}
-		if !late && other.record.number > s.record.number && j.descends(other.Run, s.Run) {
-			j.Fail("P3", "member %d delivers %v after %v, and not flagged late", t.member, s.Stamp, other.Stamp)
-		}
+	}
+	if !late && overtaker != s {
+		j.Fail("P3", "member %d delivers %v after %v, and not flagged late", t.member, s.Stamp, overtaker.Stamp)
 	}
 	reported := func(g Gap) bool {
 		return g.Run == s.Run && g.Last == s.Seq-1 && (g.Seq == highest+1 || t.known.generation != 0)

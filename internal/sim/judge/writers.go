@@ -142,7 +142,10 @@ func (j *Judge) GaveUp(run, copies int) {
 
 // Ended notes the end of a run, by a crash or else by Close.
 func (j *Judge) Ended(run int, crashed bool) {
-	w, now := j.runs[run], j.now()
+	w, now, spilling := j.runs[run], j.now(), promptly
+	if j.terms.Untimed {
+		spilling = catchUp
+	}
 	for _, r := range j.records {
 		if r.run != run {
 			continue
@@ -150,7 +153,7 @@ func (j *Judge) Ended(run int, crashed bool) {
 		if r.settledAt == never && !crashed {
 			j.Fail("drain", "record %d has no receipt at the end of Close", r.number)
 		}
-		young := now-r.at < j.terms.SpillAfter+promptly || j.troubled(Disk, w.Directory, r.at, now)
+		young := now-r.at < j.terms.SpillAfter+spilling || j.troubled(Disk, w.Directory, r.at, now)
 		r.unspilled = crashed && w.Ack != All && (young || !w.Spills)
 		r.settledAt = min(r.settledAt, now)
 	}
@@ -162,7 +165,7 @@ func (j *Judge) judgeReceipt(r *record) {
 	healthy := func(c int) bool { return !j.troubled(Outage|Slow|Unsteady, c, from, until) }
 	var limit time.Duration
 	switch inReach := healthy(0) || healthy(1); {
-	case j.troubled(Disk, w.Directory, from, until):
+	case j.terms.Untimed, j.troubled(Disk, w.Directory, from, until):
 		return
 	case inReach && w.Ack != All:
 		limit = promptly
