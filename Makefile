@@ -1,5 +1,5 @@
 # demo, build, install and test need only Go, make and a C compiler.
-# test-kafka also needs Java 17, Maven and kcat, and bench the first two; lint
+# test-kafka also needs Java 17, Maven and kcat, and bench and chaos the first two; lint
 # needs promtool and Docker Compose, but no Docker engine; demo-compose needs
 # the engine.
 
@@ -26,7 +26,7 @@ KAFKA_TESTS = $(shell sed -nE 's/^func (Test[A-Za-z0-9_]*).*/\1/p' $(KAFKA_FILES
 EXAMPLES := $(dir $(wildcard examples/*/go.mod))
 in-examples = for dir in $(EXAMPLES); do (cd $$dir && $(1)) || exit; done
 
-.PHONY: build install demo demo-compose test test-examples test-kafka sim sim-mutants fuzz bench api tidy lint lint-go lint-examples lint-compose lint-alerts
+.PHONY: build install demo demo-compose test test-examples test-kafka sim sim-mutants chaos fuzz bench api tidy lint lint-go lint-examples lint-compose lint-alerts
 
 build:
 	$(GO) build -o bin/dualctl ./cmd/dualctl
@@ -55,6 +55,12 @@ sim:
 
 sim-mutants:
 	cd internal/sim && $(GO) test -timeout 1h -v -run PlantedBug -mutants
+
+# See docs/chaos.md. Seed 0 draws one. There is no race detector, whose memory would hide the processes' own.
+CHAOS_SEED ?= 0
+CHAOS_TIME ?= 20m
+chaos:
+	cd internal/chaos && $(GO) test -tags kafka -timeout 0 -v -run TestChaos -seed $(CHAOS_SEED) -time $(CHAOS_TIME) $(TESTFLAGS)
 
 # One package at a time, since each starts its own brokers.
 test-kafka:
