@@ -30,6 +30,11 @@ type replay struct {
 	*judge.Judge
 	*summary
 	at time.Duration
+	// rebalancingUntil is when the group has surely got over a member's end and return. A rebalance excuses repeats only
+	// if a cluster dies during it.
+	rebalancingUntil time.Duration
+	// warmAt is when the first fault came. Waits before it are those of brokers that have just started.
+	warmAt time.Duration
 
 	runs    map[stamp.ID][]int // by producer, for each epoch
 	writers map[int]*opened    // by process
@@ -175,9 +180,13 @@ func (r *replay) settle(e event) {
 		r.Fail("P1", "the receipt of record %v has the stamp of %v", got.ID, id)
 	}
 	r.counts[countAcknowledged]++
-	if cast[r.writers[e.Process].Role].immortal {
+	if r.timed(got.ID) {
 		r.receiptWaits = append(r.receiptWaits, e.At-rec.acceptedAt)
 	}
+}
+
+func (r *replay) timed(id recordID) bool {
+	return cast[r.writers[id.Process].Role].immortal && r.warmAt != 0 && r.records[id].acceptedAt > r.warmAt
 }
 
 func (r *replay) assign(e event) {
@@ -236,7 +245,7 @@ func (r *replay) countDelivery(d delivered) {
 	rec := r.records[d.ID]
 	if rec.delivered {
 		r.counts[countRepeats]++
-	} else if rec.delivered = true; cast[r.writers[d.ID.Process].Role].immortal {
+	} else if rec.delivered = true; r.timed(d.ID) {
 		r.deliveryWaits = append(r.deliveryWaits, r.at-rec.acceptedAt)
 	}
 }
@@ -265,13 +274,19 @@ func (r *replay) commit(e event) {
 // trouble tells of the faults that a limit of P2 speaks of. A writer's are no excuse for anything, bar its crash.
 func (r *replay) trouble(f fault) {
 	r.faults[f.kind()]++
+	r.warmAt = cmp.Or(r.warmAt, r.at)
 	switch {
 	case f.Role == broker:
 		r.Troubled(judge.Outage, f.Cluster, f.Lasts)
+		if r.at < r.rebalancingUntil {
+			r.Troubled(judge.Rebalancing, 1-f.Cluster, 0)
+		}
 	case !cast[f.Role].member:
 	case f.onLink():
 		r.Troubled(judge.Hidden, f.Cluster, f.Lasts)
 	case f.Harm == frozen:
 		r.Troubled(judge.Stopped, 0, f.Lasts)
+	default:
+		r.rebalancingUntil = r.at + f.Lasts + session
 	}
 }
