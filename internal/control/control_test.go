@@ -82,12 +82,14 @@ func TestBadRequestsAreAnsweredAndDoNoHarm(t *testing.T) {
 	dir := t.TempDir()
 	_, c := serve(t, dir, &stub{})
 	for request, want := range map[string]string{
-		"GET / HTTP/1.1\r\n\r\n":                           "cannot read the request",
-		`{"Version":1,"Op":"read","Place":{"Pos":-1}}`:     "cannot read the request",
-		`{"Op":"` + strings.Repeat("x", 2*maxRequestBytes): "cannot read the request",
-		`{"Version":2,"Op":"status"}`:                      "use the dualctl of its own release",
-		`{"Version":1,"Op":"dance"}`:                       "does not know the request",
-		`{"Version":1,"Op":"status","Epoch":6}`:            "has stopped",
+		"GET / HTTP/1.1\r\n\r\n":                                          "cannot read the request",
+		`{"Version":1,"Op":"read","Place":{"Pos":-1}}`:                    "cannot read the request",
+		`{"Op":"` + strings.Repeat("x", 2*maxRequestBytes):                "cannot read the request",
+		`{"Version":2,"Op":"status"}`:                                     "use the dualctl of its own release",
+		`{"Version":2,"Op":{"Name":"status"}}`:                            "use the dualctl of its own release",
+		`{"Version":1,"Op":"remove","Removal":{"IDs":[1],"DryRun":true}}`: "use the dualctl of its own release",
+		`{"Version":1,"Op":"dance"}`:                                      "does not know the request",
+		`{"Version":1,"Op":"status","Epoch":6}`:                           "has stopped",
 	} {
 		conn := dial(t, withAddress, dir)
 		_, _ = io.WriteString(conn, request) // the server may stop reading

@@ -115,8 +115,11 @@ type reply[T any] struct {
 // ErrGone means that the writer closed the directory, or died, after it had been reached.
 var ErrGone = errors.New("the writer that had it open has stopped; run this again")
 
+// errUnknown lets a later tool tell that the writer is too old for a request, and that nothing was done.
+var errUnknown = errors.New("use the dualctl of its own release")
+
 // causes are the errors that errors.Is still finds on the other side.
-var causes = map[string]error{"damaged": disk.ErrDamaged, "gone": ErrGone}
+var causes = map[string]error{"damaged": disk.ErrDamaged, "gone": ErrGone, "unknown": errUnknown}
 
 type failure struct{ Text, Cause string }
 

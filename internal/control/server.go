@@ -120,9 +120,11 @@ func (s *Server) serve(conn net.Conn) {
 	var r request
 	var answer reply[any]
 	_ = conn.SetReadDeadline(time.Now().Add(transferTimeout))
-	err := json.NewDecoder(io.LimitReader(conn, maxRequestBytes)).Decode(&r)
+	decoder := json.NewDecoder(io.LimitReader(conn, maxRequestBytes))
+	decoder.DisallowUnknownFields() // a later tool's field may narrow what is to be deleted
+	err := decoder.Decode(&r)
 	if err != nil {
-		err = fmt.Errorf("the writer cannot read the request: %w", err)
+		err = fmt.Errorf("the writer cannot read the request: %w; %w", err, errUnknown)
 	} else {
 		answer.Result, err = s.handle(r)
 	}
@@ -153,7 +155,7 @@ func (s *Server) handle(r request) (any, error) {
 	case r.Op == opShip:
 		return s.writer.Ship(ctx, r.Until)
 	}
-	return nil, fmt.Errorf("the writer does not know the request %q of version %d; use the dualctl of its own release", r.Op, r.Version)
+	return nil, fmt.Errorf("the writer does not know the request %q of version %d; %w", r.Op, r.Version, errUnknown)
 }
 
 // Stop cuts off every client. It does not touch the disk or wait, and may be called again.

@@ -144,6 +144,9 @@ func (s *Store) attempt(readOnly bool) error {
 }
 
 func (s *Store) openPebble(readOnly bool) error {
+	if err := checkPebbleFormat(s.fuse, s.opts.Dir); err != nil {
+		return err
+	}
 	witnessed, err := readWitness(s.fuse, s.opts.Dir)
 	if err == nil {
 		err = s.checkOutline(witnessed)
@@ -187,8 +190,8 @@ func (s *Store) check(witnessed uint64) error {
 	if err != nil {
 		return err
 	}
-	if n, _ := strconv.Atoi(string(format)); n > s.opts.Format {
-		return fmt.Errorf("%w: its format is %d, and this version reads up to %d", ErrNewerFormat, n, s.opts.Format)
+	if err := s.opts.checkFormat(format); err != nil {
+		return err
 	}
 	commits, err := s.get(commitsKey)
 	if err != nil {
@@ -218,10 +221,9 @@ func (s *Store) pebbleOptions(readOnly bool) *pebble.Options {
 	fuse := s.fuse
 	unit := s.opts.unit()
 	opts := &pebble.Options{
-		FS:       fuse,
-		ReadOnly: readOnly,
-		// The first format whose log tells most damage from a torn tail.
-		FormatMajorVersion: pebble.FormatWALSyncChunks,
+		FS:                 fuse,
+		ReadOnly:           readOnly,
+		FormatMajorVersion: pebbleFormat,
 		Logger:             logger{fuse},
 		EventListener: &pebble.EventListener{
 			// The default ends the process. The read that met the damage fails by itself.

@@ -95,16 +95,16 @@ func (r *Remains) locate() error {
 }
 
 func (r *Remains) read(ctx context.Context) error {
+	if err := checkPebbleFormat(r.fs, r.Dir); err != nil {
+		return err
+	}
 	witnessed, _ := readWitness(r.fs, r.Dir) // one that cannot be read proves nothing
 	var err error
 	if r.Wreck, err = wreck.Read(ctx, wreck.Options{FS: r.fs, Dir: r.Dir, CommitKey: commitsKey, Witnessed: witnessed}); err != nil {
 		return err
 	}
 	return r.Scan(formatKey, append(slices.Clone(formatKey), 0), func(_, value []byte) (bool, error) {
-		if n, _ := strconv.Atoi(string(value)); n > r.opts.Format {
-			return false, fmt.Errorf("%w: its format is %d, and this version reads up to %d", ErrNewerFormat, n, r.opts.Format)
-		}
-		return false, nil
+		return false, r.opts.checkFormat(value)
 	})
 }
 
