@@ -16,18 +16,7 @@ import (
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
-// Format 1 is "dualkafka1:" and then, in unpadded base64 because commit metadata must be text:
-//
-//	generation  term  owner  counter*2+released  since  width*2+reset
-//	twice:      cluster id  topic id  offset  read-offset  floor  unscanned
-//	annex:      chunk count, and if there are any: slot  CRC-32 of the overflow  { partition  offset }...
-//	streams:    clock (s)  stream count
-//	per stream: producer (6 bytes)  run (6 bytes)  epoch  mark  age (s)*2+settled  gap count  { distance  length-1 }...
-//	CRC-32 of all the above (4 bytes)
-//
-// An overflow is a second list of streams in the same form, cut into chunks.
-//
-// Numbers are unsigned varints. A gap's distance is from the end of the one before it, or from 0.
+// docs/formats.md gives the layout, and the rule for changing it.
 const (
 	magic  = "dualkafka"
 	format = 1

@@ -1,7 +1,5 @@
 // Package record packs a message's timestamp, key, value and headers into one byte slice. The outbox keeps that
-// form in memory and the fallback stores it, so it is part of the directory's format:
-//
-//	timestamp (varint, ms)  key  value  header count (uvarint)  { header key  header value }...
+// form in memory and the fallback stores it, so it is part of the directory's format, which docs/formats.md gives.
 package record
 
 import (
