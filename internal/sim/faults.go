@@ -37,6 +37,7 @@ const (
 	faultRefusal = "fault: refusal"
 	faultRetry   = "fault: dead letter retried"
 	faultRepair  = "fault: repair"
+	faultCopies  = "fault: only repaired copies left"
 	faultEarly   = "fault: reset to earliest"
 	faultLatest  = "fault: reset to latest"
 	faultOffsets = "fault: reset to plain offsets"
@@ -77,6 +78,15 @@ var logFaults = []fault{
 	}},
 	{faultRepair, func(t target) bool {
 		t.repair(t.cluster)
+		return false
+	}},
+	{faultCopies, func(t target) bool {
+		t.whileStopped(func(answering []*cluster) {
+			if len(answering) == 2 {
+				t.reach(faultCopies)
+				t.handOver(t.cluster)
+			}
+		})
 		return false
 	}},
 }
@@ -130,6 +140,10 @@ var groupFaults = []fault{
 	}},
 	{"fault: member leaves", onMember(func(t target) {
 		t.member.leave()
+		t.replaceMember()
+	})},
+	{"fault: handler fails", onMember(func(t target) {
+		t.member.failing = true
 		t.replaceMember()
 	})},
 	{"fault: member killed", onMember(func(t target) {

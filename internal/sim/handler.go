@@ -38,7 +38,9 @@ func (p *partition) serve() {
 	p.after(p.between(0, 8*time.Millisecond), func() {
 		p.finish(p.random.IntN(size + 1))
 		p.after(p.between(0, 8*time.Millisecond), func() {
-			if p.core.Owns() && !p.leaving || p.oneIn(2) {
+			if p.failing {
+				p.leave()
+			} else if p.core.Owns() && !p.leaving || p.oneIn(2) {
 				p.finish(size)
 			}
 			p.handling = false

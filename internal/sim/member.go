@@ -24,6 +24,7 @@ type member struct {
 	sources             []*source
 	seats               []*partition
 	leaving, rebalanced bool
+	failing             bool          // its handler will, part of the way through the next batch
 	releasedAt          time.Duration // since when it has only waited for its last commits
 }
 

@@ -24,6 +24,8 @@ var mutants = []mutant{
 		"id := &p.lanes[d.Lane], checkpoint.StreamOf(d.Stamp)", "id := &p.lanes[d.Lane], checkpoint.StreamID{Epoch: 1}"},
 	{"a receipt before the sync", "P1", "outbox/receipt.go", "OnDisk: w.pos < q.spilled", "OnDisk: w.pos < q.taken"},
 	{"a commit past a held record", "P1", "lanes/lane.go", "at.Offset = l.pins[0].offset", ""},
+	{"a commit past the unfinished part of a batch", "P1", "tenure/commit.go", "whole: p.snapshot(finished)", "whole: p.snapshot(p.size)"},
+	{"a copy dropped though retention took its source", "P1", "lanes/lane.go", "l.floor <= o.Offset && ", ""},
 	{"a gap that does not stay open", "P1", "lanes/hold.go", "s.Gaps = append(s.Gaps, skipped)", ""},
 	{"an offset kept for a replaced cluster", "P1", "checkpoint/resume.go", "*l = Lane{Identity: commit.Identity}", "l.Identity = commit.Identity"},
 	{"a refused record given up", "P1", "outbox/giveup.go", "stop = min(stop, q.refusals[i].Pos)", ""},

@@ -15,7 +15,35 @@ func (w *world) repair(to *cluster) {
 	if from == to || !from.up() || !to.up() {
 		return
 	}
-	var plan []message
+	plan := w.planRepair(from, to)
+	w.later(w.between(0, 2*time.Second), func() {
+		if len(plan) > 0 && to.up() {
+			w.reach(faultRepair)
+			to.takeCopies(plan)
+		}
+	})
+}
+
+// handOver replaces one cluster, repairs it from the other, and then has retention empty that other. What the group
+// has not read is left only as copies.
+func (w *world) handOver(to *cluster) {
+	from := w.clusters[1-to.index]
+	to.wipe()
+	w.judge.Troubled(judge.Outage, to.index, 0)
+	to.takeCopies(w.planRepair(from, to))
+	w.judge.Troubled(judge.Trimmed, from.index, 0)
+	for p, log := range from.logs {
+		from.trim(p, log.end())
+	}
+}
+
+func (c *cluster) takeCopies(plan []message) {
+	for _, m := range plan {
+		c.append(m, judge.Repair)
+	}
+}
+
+func (w *world) planRepair(from, to *cluster) (plan []message) {
 	for p, log := range from.logs {
 		has := map[judge.Stamp]bool{}
 		for _, m := range to.logs[p].messages[to.logs[p].start:] {
@@ -28,14 +56,7 @@ func (w *world) repair(to *cluster) {
 			}
 		}
 	}
-	w.later(w.between(0, 2*time.Second), func() {
-		if len(plan) > 0 && to.up() {
-			w.reach(faultRepair)
-			for _, m := range plan {
-				to.append(m, judge.Repair)
-			}
-		}
-	})
+	return plan
 }
 
 // whileStopped stops the group, moves it once the clusters that answer find it empty, and starts it again.
