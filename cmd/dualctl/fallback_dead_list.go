@@ -39,7 +39,7 @@ of any other got an error.`,
 				return err
 			}
 			if a.json {
-				return a.printJSON(map[string]any{"dead_letters": letters})
+				return a.printJSON(deadListDocument{letters})
 			}
 			return a.printDeadLetters(letters)
 		}),
@@ -62,6 +62,10 @@ func (a *app) withSelection(run func(context.Context, fallback.Selection) error)
 		a.noteTopics()
 		return run(cmd.Context(), s)
 	}
+}
+
+type deadListDocument struct {
+	DeadLetters []listedLetter `json:"dead_letters"`
 }
 
 type listedLetter struct {

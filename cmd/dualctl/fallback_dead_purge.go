@@ -26,6 +26,11 @@ Without --execute it shows which, and changes nothing.`,
 	return cmd
 }
 
+type purgeDocument struct {
+	deadListDocument
+	Executed bool `json:"executed"`
+}
+
 func (a *app) purge(ctx context.Context, s fallback.Selection, execute bool) error {
 	letters, err := a.deadLetters(ctx, s)
 	if err != nil {
@@ -42,7 +47,7 @@ func (a *app) purge(ctx context.Context, s fallback.Selection, execute bool) err
 		}
 	}
 	if a.json {
-		err = a.printJSON(map[string]any{"executed": execute, "dead_letters": letters})
+		err = a.printJSON(purgeDocument{deadListDocument{letters}, execute})
 	} else {
 		err = a.printDeadLetters(letters)
 	}

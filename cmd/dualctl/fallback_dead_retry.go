@@ -32,6 +32,11 @@ If a writer is running, or clusters are given, the whole backlog is then sent, a
 	return cmd
 }
 
+type retryDocument struct {
+	Replay  *ship.ReplayReport `json:"replay"`
+	Retried int                `json:"retried"`
+}
+
 func (a *app) retry(ctx context.Context, s fallback.Selection, patience time.Duration) (err error) {
 	// Wrong settings are found before anything moves.
 	sender, err := a.findSender(ctx, false)
@@ -49,7 +54,7 @@ func (a *app) retry(ctx context.Context, s fallback.Selection, patience time.Dur
 		a.stderr.Printf("to send them, run this with -a and -b: %s", triage.Command("fallback replay", a.dir))
 	}
 	if a.json {
-		return errors.Join(err, a.printJSON(map[string]any{"retried": moved, "replay": report}))
+		return errors.Join(err, a.printJSON(retryDocument{report, moved}))
 	}
 	_, printErr := fmt.Fprintf(a.stdout, "returned %s to the backlog\n", console.Count(moved, "dead letter"))
 	if printErr == nil && report != nil {

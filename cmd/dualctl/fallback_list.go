@@ -29,6 +29,10 @@ how many partitions their topic has.`,
 	}
 }
 
+type listDocument struct {
+	Partitions []listedPartition `json:"partitions"`
+}
+
 type listedPartition struct {
 	Topic      string                  `json:"topic"`
 	Partition  partition               `json:"partition"`
@@ -60,7 +64,7 @@ func (a *app) listBacklog(ctx context.Context) error {
 		listed = append(listed, l)
 	}
 	if a.json {
-		return a.printJSON(map[string]any{"partitions": listed})
+		return a.printJSON(listDocument{listed})
 	}
 	if len(listed) == 0 {
 		a.stderr.Printf("nothing is owed%s", a.inTopics())

@@ -92,7 +92,11 @@ func (a *app) printTopics(results []topics.Result) error {
 		rows = append(rows, []string{r.Topic, r.Cluster.String(), partitions, result})
 	}
 	if a.json {
-		return a.printJSON(map[string][]topics.Result{"topics": results})
+		return a.printJSON(topicsDocument{results})
 	}
 	return console.Table(a.stdout, rows)
+}
+
+type topicsDocument struct {
+	Topics []topics.Result `json:"topics"`
 }
