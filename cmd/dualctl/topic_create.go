@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/dualkafka/dualkafka/internal/checkpoint"
 	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/console"
 	"github.com/dualkafka/dualkafka/internal/topics"
@@ -60,7 +61,7 @@ func (a *app) createTopics(ctx context.Context, layout client.TopicLayout) error
 	if err != nil {
 		return err
 	}
-	if strings.Contains(layout.Configs["cleanup.policy"], "compact") {
+	if strings.Contains(layout.Configs["cleanup.policy"], "compact") && !slices.Equal(a.topics, []string{checkpoint.CompanionTopic}) {
 		a.stderr.Printf("note: dualkafka makes no promise for a compacted topic: a late record would bring back an old value")
 	}
 	results, err := topics.Create(ctx, topics.Options{A: pair.A, B: pair.B, Topics: a.topics, Layout: layout, Logger: a.logger()})
