@@ -72,7 +72,7 @@ func (g *group) newMember(s *source) (*client.Member, error) {
 			g.awaitHandover(s, ids)
 		},
 		OnEvicted: func() { changed(func(now lanes.Time) { g.member.Evicted(c, now) }) },
-		OnRefused: s.refuse,
+		OnRefused: s.memberRefused,
 	})
 }
 

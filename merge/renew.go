@@ -1,5 +1,13 @@
 package merge
 
+import (
+	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/dualkafka/dualkafka/internal/client"
+)
+
 // The checkups of a source's clients, and what replaces each. See client.Stranded.
 
 // adminAiling cannot tell a client's fault from the cluster's, but nothing is lost by replacing this one.
@@ -31,4 +39,20 @@ func (s *source) renewMember() error {
 		s.member.Get().Abandon()
 	}
 	return s.member.Set(member, err)
+}
+
+// memberRefused believes a fence only the second time in a session. A static member that joins again after an eviction
+// is fenced by any request of its own that still has its old member id. It cannot be evicted twice within a session,
+// whereas a process with the same instance id joins again as this one does, and so fences it once more.
+func (s *source) memberRefused(err error) {
+	if client.Code(err) == kafka.ErrFencedInstanceID {
+		now := s.c.clock.Now()
+		if last := time.Duration(s.fencedAt.Swap(int64(now))); now-last > s.c.group.Session {
+			s.log.Warn("fenced from the group; joining again, in case no other process has this instance id")
+			if err = s.renewMember(); err == nil {
+				return
+			}
+		}
+	}
+	s.refuse(err)
 }

@@ -5,6 +5,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/rig"
 )
@@ -25,6 +29,20 @@ func TestAClusterThatListedNoBrokersIsUsedAgain(t *testing.T) {
 			c.want("", instance(id))
 		})
 	}
+}
+
+// Kafka answers so to a commit that was sent before the member's own rejoin, and arrives after it.
+func TestAStaticMemberOutlivesFencingItself(t *testing.T) {
+	c := newCrew(t, 1)
+	m := c.join(instance("one"))
+	c.flow("ab")
+	fences := c.embedded[0].Fake().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Err: kerr.FencedInstanceID, Count: 1})
+	c.flow("ab")
+	c.await("a fenced commit", func() bool { return fences.Hits() > 0 })
+
+	c.flow("ab")
+	c.awaitCommitOnA()
+	m.stop()
 }
 
 func (c *crew) awaitCommitOnA() {

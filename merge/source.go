@@ -43,6 +43,7 @@ type source struct {
 	surveyed                     chan struct{} // closed after the first survey, whatever its result
 	left                         chan struct{} // closed once the member is
 	answers, refused             atomic.Bool   // the group's coordinator
+	fencedAt                     atomic.Int64  // the lanes.Time of the member's last fence
 
 	causes client.Causes // those logged of the present outage
 
