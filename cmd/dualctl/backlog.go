@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"strings"
-	"sync/atomic"
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
@@ -49,22 +48,6 @@ func (a *app) tellDeadLetters() func(dualwrite.DeadLetter) {
 	return func(letter dualwrite.DeadLetter) {
 		if letter.Acknowledged {
 			tell("dead letter "+letter.Stamp.String(), letter.Err)
-		}
-	}
-}
-
-// maxComplaints keeps a million refused records from burying the rest of the log.
-const maxComplaints = 20
-
-// firstFew returns a function, safe for concurrent use, that prints the first errors that it is given.
-func (a *app) firstFew() func(subject string, err error) {
-	var count atomic.Int64
-	return func(subject string, err error) {
-		switch n := count.Add(1); {
-		case n <= maxComplaints:
-			a.stderr.Printf("%s: %s", subject, a.describe(err))
-		case n == maxComplaints+1:
-			a.stderr.Printf("further errors of this kind are only counted")
 		}
 	}
 }

@@ -1,11 +1,8 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
-	"strings"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 	"github.com/spf13/cobra"
@@ -86,35 +83,4 @@ func (a *app) exit(cmd *cobra.Command, err error) exitCode {
 
 func wrongOptions(err error) bool {
 	return errors.Is(err, dualwrite.ErrOptions) || errors.Is(err, merge.ErrOptions) || errors.Is(err, topics.ErrOptions)
-}
-
-// describe words an error on one line, for someone who knows the flags and not the libraries.
-func (a *app) describe(err error) string {
-	text := compoundFields.inFlagTerms(a.stderr.Redact(err.Error()))
-	if wrongOptions(err) {
-		text = plainFields.inFlagTerms(text)
-	}
-	return strings.ReplaceAll(text, "\n", "; ")
-}
-
-// fields maps names in the libraries' Options to the flags that set them.
-type fields map[string]string
-
-var (
-	compoundFields = fields{
-		"SpillAfter": "--spill-after", "MaxMemory": "--max-memory", "MaxDisk": "--max-disk",
-		"InstanceID": "--instance-id", "UntilEnd": "--until-end", "GapTimeout": "--gap-timeout",
-		"cluster.Config.Token": "--token-command",
-	}
-	// These are also ordinary words, so they are replaced only in a list of wrong options.
-	plainFields = fields{
-		"Dir": "--dir", "Strategy": "--strategy", "Ack": "--ack",
-		"Group": "--group", "Topics": "--topic", "From": "--from", "Late": "--late", "Unstamped": "--unstamped",
-	}
-	// A quoted text, a path and a setting each match whole, so that a field's name inside one is left alone.
-	word = regexp.MustCompile(`"[^" ]*"|[\w/=-]+(?:\.[\w/=-]+)*`)
-)
-
-func (f fields) inFlagTerms(text string) string {
-	return word.ReplaceAllStringFunc(text, func(name string) string { return cmp.Or(f[name], name) })
 }

@@ -7,12 +7,14 @@ import (
 	"regexp"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/internal/dialect"
 	"github.com/dualkafka/dualkafka/internal/secret"
+	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
 const (
@@ -149,4 +151,13 @@ func Code(err error) kafka.ErrorCode {
 		return e.Code()
 	}
 	return kafka.ErrUnknown
+}
+
+// CloseBriefly closes clients side by side. One whose cluster is dead or frozen is left to end in the background.
+func CloseBriefly(clients ...interface{ Close() }) {
+	var closing sync.WaitGroup
+	for _, c := range clients {
+		closing.Go(c.Close)
+	}
+	wake.Within(context.Background(), time.Second, closing.Wait)
 }

@@ -146,11 +146,3 @@ func (m *Member) rebalance(c *kafka.Consumer, event kafka.Event) error {
 	}
 	return c.Unassign()
 }
-
-func partitionsOf(list []kafka.TopicPartition) []Partition {
-	partitions := make([]Partition, len(list))
-	for i, tp := range list {
-		partitions[i] = PartitionOf(tp)
-	}
-	return partitions
-}

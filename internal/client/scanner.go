@@ -1,13 +1,9 @@
 package client
 
 import (
-	"context"
-	"sync"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
-
-	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
 // A Scanner is a Reader that never skips: where retention has taken the next record, a Reader goes on from the
@@ -50,13 +46,4 @@ func (s *Scanner) Next(timeout time.Duration) (event kafka.Event, err error) {
 		s.serve(e)
 	}
 	return nil, nil
-}
-
-// CloseBriefly closes clients side by side. One whose cluster is dead or frozen is left to end in the background.
-func CloseBriefly(clients ...interface{ Close() }) {
-	var closing sync.WaitGroup
-	for _, c := range clients {
-		closing.Go(c.Close)
-	}
-	wake.Within(context.Background(), time.Second, closing.Wait)
 }

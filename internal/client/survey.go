@@ -97,6 +97,29 @@ func (h *handle) metadata(topic *string) (m *kafka.Metadata, err error) {
 	return nil, fmt.Errorf("no broker answers: %w", err)
 }
 
+// TopicIDs returns the ids of those topics that exist. A topic that is deleted and created again gets a new one.
+func (h *handle) TopicIDs(topics []string) (map[string]string, error) {
+	ids := map[string]string{}
+	if len(topics) == 0 {
+		return ids, nil
+	}
+	ctx, cancel := context.WithTimeout(h.ctx, slowTimeout)
+	defer cancel()
+	err := h.call(func() error {
+		result, err := h.admin.DescribeTopics(ctx, kafka.NewTopicCollectionOfTopicNames(topics))
+		for _, topic := range result.TopicDescriptions {
+			if topic.Error.Code() == kafka.ErrNoError {
+				ids[topic.Name] = topic.TopicID.String()
+			}
+		}
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("reading the topics' ids: %w", err)
+	}
+	return ids, nil
+}
+
 // AwaitFirstSurveys waits, briefly, until it can be told whether two clusters are the same. Each channel is closed
 // after a cluster's first survey. One cluster under two names would answer both at about the same time, so a silent
 // cluster is not waited for long after the other.

@@ -1,0 +1,73 @@
+package client
+
+import "github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+// The moments that Offsets takes beside times in Unix ms.
+const (
+	Earliest = int64(kafka.OffsetBeginning)
+	Latest   = int64(kafka.OffsetEnd)
+)
+
+// Offsets returns each partition's first offset at or after its moment: negative if there is no such record, and
+// absent if the partition's leader would not say.
+func (g *Group) Offsets(moments map[Partition]int64) (map[Partition]int64, error) {
+	offsets := map[Partition]int64{}
+	var list []kafka.TopicPartition
+	for p, moment := range moments {
+		list = append(list, p.at(moment))
+	}
+	if list == nil {
+		return offsets, nil
+	}
+	err := g.call(func() (err error) {
+		list, err = g.client.OffsetsForTimes(list, int(slowTimeout.Milliseconds()))
+		return err
+	})
+	for _, tp := range list {
+		if tp.Error == nil && (tp.Offset >= 0 || moments[PartitionOf(tp)] >= 0) {
+			offsets[PartitionOf(tp)] = int64(tp.Offset)
+		}
+	}
+	return offsets, err
+}
+
+// A Place is a partition's bounds, and the first offset at or after some time: End if there is no such record.
+type Place struct{ Start, End, AtTime int64 }
+
+// Places looks up a time in Unix ms for each partition, or 0 for its start. It leaves out those whose leader would
+// not say.
+func (g *Group) Places(times map[Partition]int64) (places map[Partition]Place, err error) {
+	offsets := func(moment func(ms int64) int64) (found map[Partition]int64) {
+		moments := map[Partition]int64{}
+		for p, ms := range times {
+			if m := moment(ms); m != 0 {
+				moments[p] = m
+			}
+		}
+		if err == nil {
+			found, err = g.Offsets(moments)
+		}
+		return found
+	}
+	starts := offsets(func(int64) int64 { return Earliest })
+	// The end comes before the time: a record written between the two must not be skipped.
+	ends := offsets(func(int64) int64 { return Latest })
+	atTimes := offsets(func(ms int64) int64 { return ms })
+
+	places = map[Partition]Place{}
+	for p, ms := range times {
+		start, hasStart := starts[p]
+		end, hasEnd := ends[p]
+		at, hasTime := atTimes[p]
+		switch {
+		case err != nil || !hasStart || !hasEnd || !hasTime && ms != 0:
+			continue
+		case ms == 0:
+			at = start
+		case at < 0:
+			at = end
+		}
+		places[p] = Place{start, end, at}
+	}
+	return places, err
+}
