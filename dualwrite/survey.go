@@ -3,11 +3,9 @@ package dualwrite
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"time"
 
-	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/outbox"
 )
@@ -55,7 +53,7 @@ func (l *link) learn(o *outbox.Outbox, survey client.Survey, now outbox.Time) (w
 	l.id, l.err = survey.ClusterID, nil
 	switch o.Identify(c, survey.ClusterID, now) {
 	case outbox.Same:
-		l.err = fmt.Errorf("%w: both have the id %s", cluster.ErrSame, survey.ClusterID)
+		l.err = client.SameID(survey.ClusterID)
 		return false
 	case outbox.Replaced:
 		l.rebuildAll() // they know the old cluster's producer id and leaders

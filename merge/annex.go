@@ -64,39 +64,3 @@ func (w *overflowWriter) close() {
 	w.discard()
 	w.closing.Wait()
 }
-
-// An overflowReader reads overflows back, for the visits of one look.
-type overflowReader struct {
-	*source
-	reader *client.Reader
-	err    error
-}
-
-// read returns nil if there is no overflow, or it cannot be had. The other cluster's may make up for that.
-func (r *overflowReader) read(id client.Partition, annex checkpoint.Annex) (overflow []byte) {
-	if len(annex.Chunks) == 0 {
-		return nil
-	}
-	if r.reader == nil && r.err == nil {
-		if r.reader, r.err = r.newReader(); r.err != nil {
-			r.reader = nil
-		}
-	}
-	if r.err == nil { // else each of the others would wait for the same failure
-		overflow, r.err = r.reader.ReadOverflow(annex)
-	}
-	err := r.err
-	if err == nil && !annex.Holds(overflow) {
-		overflow, err = nil, fmt.Errorf("its records in the topic %s are gone", checkpoint.CompanionTopic)
-	}
-	if err != nil {
-		r.log.Warn("part of a checkpoint cannot be read; records may be repeated", "topic", id.Topic, "partition", id.Number, "error", err)
-	}
-	return overflow
-}
-
-func (r *overflowReader) close() {
-	if r.reader != nil {
-		r.c.tasks.Go(r.reader.Close)
-	}
-}

@@ -65,23 +65,15 @@ func (g *group) newMember(s *source) (*client.Member, error) {
 		Group: opts.Group, InstanceID: opts.InstanceID, Incarnation: g.incarnation, Topics: opts.Topics,
 		Session: t.session, Heartbeat: t.heartbeat,
 		OnAssigned: func(ids []client.Partition) {
-			changed(func(now lanes.Time) { g.member.Assigned(c, asOwnership(ids), now) })
+			changed(func(now lanes.Time) { g.member.Assigned(c, ids, now) })
 		},
 		OnRevoked: func(ids []client.Partition) {
-			changed(func(now lanes.Time) { g.member.Revoked(c, asOwnership(ids), now) })
+			changed(func(now lanes.Time) { g.member.Revoked(c, ids, now) })
 			g.awaitHandover(s, ids)
 		},
 		OnEvicted: func() { changed(func(now lanes.Time) { g.member.Evicted(c, now) }) },
 		OnRefused: s.memberRefused,
 	})
-}
-
-func asOwnership(ids []client.Partition) []ownership.Partition {
-	partitions := make([]ownership.Partition, len(ids))
-	for i, id := range ids {
-		partitions[i] = ownership.Partition(id)
-	}
-	return partitions
 }
 
 // update changes the member, and has the partitions told.
@@ -232,13 +224,13 @@ func (g *group) count(change func(*moves)) {
 func (g *group) standing(id client.Partition, now lanes.Time) ownership.Standing {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.member.Standing(ownership.Partition(id), now)
+	return g.member.Standing(id, now)
 }
 
 func (g *group) follows(s *source, id client.Partition) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.member.AuthorityFor(ownership.Partition(id)) == int(s.name)
+	return g.member.AuthorityFor(id) == int(s.name)
 }
 
 func (g *group) shuns(s *source, now lanes.Time) bool {
@@ -250,7 +242,7 @@ func (g *group) shuns(s *source, now lanes.Time) bool {
 func (g *group) elsewhere(id client.Partition) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.member.Elsewhere(ownership.Partition(id))
+	return g.member.Elsewhere(id)
 }
 
 func (g *group) wantsRosters() bool {

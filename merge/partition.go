@@ -11,7 +11,6 @@ import (
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/lanes"
-	"github.com/dualkafka/dualkafka/internal/ownership"
 	"github.com/dualkafka/dualkafka/internal/tenure"
 	"github.com/dualkafka/dualkafka/internal/wake"
 )
@@ -60,7 +59,7 @@ func newPartition(c *Consumer, id client.Partition, among int, added bool) *part
 	if c.group != nil {
 		cfg.Group, p.limit = c.group.Config, 1
 	}
-	p.core = tenure.New[*kafka.Message](cfg, ownership.Partition(id), shell{p}, c.clock.Now())
+	p.core = tenure.New[*kafka.Message](cfg, id, shell{p}, c.clock.Now())
 	return p
 }
 

@@ -206,7 +206,7 @@ func (s *source) publish(next *view) {
 	s.logChanges(old, next)
 	for _, other := range s.c.sources {
 		if other != s && next.reachable() && other.view().reachable() && other.view().ClusterID == next.ClusterID {
-			s.c.fail(fmt.Errorf("%w: both have the id %s", cluster.ErrSame, next.ClusterID))
+			s.c.fail(client.SameID(next.ClusterID))
 		}
 	}
 	for name, id := range old.topicIDs {

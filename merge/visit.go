@@ -24,12 +24,15 @@ func (s *source) visit(view *view, interests interests, findings findings) error
 			elders[id.Topic] = elders[id.Topic].Earlier(&tenure.Outset{Since: cp.Since, Width: cp.Width})
 		}
 	}
-	overflows := overflowReader{source: s}
-	defer overflows.close()
+	overflows := client.Overflows{Target: s.target, Group: s.c.opts.Group}
+	defer s.c.tasks.Go(overflows.Close)
 	for id, at := range places {
 		f := findings[id]
 		commit := checkpoint.Commit{Identity: view.identity(id.Topic), Offset: f.Offset, Metadata: f.Metadata}
-		commit.Overflow = overflows.read(id, f.Checkpoint.Annex)
+		var unread error
+		if commit.Overflow, unread = overflows.Read(f.Checkpoint.Annex); unread != nil { // the other cluster's may make up for it
+			s.log.Warn("part of a checkpoint cannot be read; records may be repeated", "topic", id.Topic, "partition", id.Number, "error", unread)
+		}
 		f.Visit = &tenure.Visit{
 			Commit: commit, Session: view.session, Start: at.Start, End: at.End,
 			Since: times[id], AtSince: at.AtTime, Elder: elders[id.Topic],

@@ -72,7 +72,7 @@ func (a *Auditor) describe(ctx context.Context) error {
 		return err
 	}
 	if id := a.ClusterID(cluster.A); id == a.ClusterID(cluster.B) {
-		return fmt.Errorf("%w: both have the id %s", cluster.ErrSame, id)
+		return client.SameID(id)
 	}
 	for _, topic := range a.opts.Topics {
 		count := max(a.Topic(cluster.A, topic).Partitions, a.Topic(cluster.B, topic).Partitions)

@@ -16,20 +16,32 @@ var deadRange = disk.Range{Start: []byte{deadPrefix}, End: []byte{deadPrefix + 1
 // deadOverhead is about what a dead letter takes in memory, or in a reply, beyond its record.
 const deadOverhead = 256
 
-// DeadLettersAfter returns about maxBytes of the dead letters whose IDs follow one given. It is empty at the end.
-func (s *Store) DeadLettersAfter(id uint64, maxBytes int) (letters []outbox.DeadLetter, err error) {
-	err = s.Scan(append(deadKey(id), 0), deadRange.End, func(key, value []byte) (bool, error) {
+// scanDead visits the dead letters from a key on, each with the bytes that it is stored in.
+func (s *Store) scanDead(from []byte, visit func(letter outbox.DeadLetter, size int) (more bool)) error {
+	return s.named(s.Scan(from, deadRange.End, func(key, value []byte) (bool, error) {
 		letter, err := decodeDead(key, bytes.Clone(value))
 		if err != nil {
 			return false, fmt.Errorf("%w: key %q: %w", disk.ErrDamaged, key, err)
 		}
-		letters, maxBytes = append(letters, letter), maxBytes-len(value)-deadOverhead
-		return maxBytes > 0, nil
+		return visit(letter, len(value)), nil
+	}))
+}
+
+// DeadLetters visits the dead letters, oldest first, until visit says to stop.
+func (s *Store) DeadLetters(visit func(outbox.DeadLetter) (more bool)) error {
+	return s.scanDead(deadRange.Start, func(letter outbox.DeadLetter, _ int) bool { return visit(letter) })
+}
+
+// DeadLettersAfter returns about maxBytes of the dead letters whose IDs follow one given. It is empty at the end.
+func (s *Store) DeadLettersAfter(id uint64, maxBytes int) (letters []outbox.DeadLetter, err error) {
+	err = s.scanDead(append(deadKey(id), 0), func(letter outbox.DeadLetter, size int) bool {
+		letters, maxBytes = append(letters, letter), maxBytes-size-deadOverhead
+		return maxBytes > 0
 	})
 	if len(letters) > 0 {
 		return letters, nil // any error will be met again when its turn comes
 	}
-	return nil, s.named(err)
+	return nil, err
 }
 
 // FindDeadLetters looks up the first of some IDs, until it has about maxBytes, and says how many it looked up. It

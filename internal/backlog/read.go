@@ -82,14 +82,3 @@ func (s *Store) OnlyOnDiskSince(q outbox.State) (at outbox.Time, found bool, _ e
 	}
 	return entries[0].At, true, nil
 }
-
-// DeadLetters visits the dead letters, oldest first, until visit says to stop.
-func (s *Store) DeadLetters(visit func(outbox.DeadLetter) (more bool)) error {
-	return s.named(s.Scan([]byte{deadPrefix}, []byte{deadPrefix + 1}, func(key, value []byte) (bool, error) {
-		letter, err := decodeDead(key, bytes.Clone(value))
-		if err != nil {
-			return false, fmt.Errorf("%w: key %q: %w", disk.ErrDamaged, key, err)
-		}
-		return visit(letter), nil
-	}))
-}

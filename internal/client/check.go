@@ -124,3 +124,6 @@ func CheckPair(a, b cluster.Config, role Role) error {
 	}
 	return wrong.Err()
 }
+
+// SameID returns the error for two clusters that have turned out to be one.
+func SameID(id string) error { return fmt.Errorf("%w: both have the id %s", cluster.ErrSame, id) }

@@ -2,8 +2,8 @@ package client
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -26,28 +26,19 @@ type Companion struct {
 // NewCompanion creates the topic if it is missing.
 func NewCompanion(target Target) (*Companion, error) {
 	props := configure(target.Config, Producing, nil)
-	for key, value := range (kafka.ConfigMap{
+	maps.Copy(props, kafka.ConfigMap{
 		// Chunks are found by their offsets, so neither order nor repeats matter.
 		"enable.idempotence": false, "enable.gapless.guarantee": false, "linger.ms": 0,
 		"delivery.timeout.ms": int(companionTimeout.Milliseconds()), "message.max.bytes": 2 * checkpoint.ChunkSize,
 		// A topic made by the broker would not be compacted.
 		"allow.auto.create.topics": false,
 		"go.events.channel.size":   logBacklog, "go.produce.channel.size": 0, "go.delivery.report.fields": "none",
-	}) {
-		props[key] = value
-	}
+	})
 	c := &Companion{}
-	c.init(target, props)
 	var err error
-	if c.producer, err = kafka.NewProducer(&props); err != nil {
+	if c.producer, err = c.openProducer(target, props); err != nil {
 		return nil, err
 	}
-	admin, err := kafka.NewAdminClientFromProducer(c.producer)
-	if err != nil {
-		c.producer.Close()
-		return nil, err
-	}
-	c.start(admin)
 	c.tasks.Go(func() {
 		for event := range c.producer.Events() {
 			c.serve(event)
@@ -104,34 +95,3 @@ func (c *Companion) Write(key string, overflow []byte) ([]checkpoint.Chunk, erro
 
 // Close destroys the client.
 func (c *Companion) Close() { c.close(c.producer.Close) }
-
-// ReadOverflow reads what is where an annex points, which may be something else by now.
-// The Reader must be fetching nothing else.
-func (r *Reader) ReadOverflow(annex checkpoint.Annex) (overflow []byte, err error) {
-	for _, chunk := range annex.Chunks {
-		value, err := r.readOne(Partition{checkpoint.CompanionTopic, chunk.Partition}, chunk.Offset)
-		if err != nil {
-			return nil, fmt.Errorf("topic %s, offset %d: %w", checkpoint.CompanionTopic, chunk.Offset, err)
-		}
-		overflow = append(overflow, value...)
-	}
-	return overflow, nil
-}
-
-// readOne returns the value of the first record at or after an offset, or nothing if there is none.
-func (r *Reader) readOne(p Partition, offset int64) (value []byte, err error) {
-	if err := r.Start(p, offset); err != nil {
-		return nil, err
-	}
-	found := false
-	for deadline := time.Now().Add(companionTimeout); !found && err == nil; {
-		err = r.Poll(20*time.Millisecond, func(m *kafka.Message) bool {
-			value, found = m.Value, true
-			return false
-		}, func(Partition, int64) { found = true })
-		if !found && time.Now().After(deadline) {
-			err = errors.New("no answer in time")
-		}
-	}
-	return value, errors.Join(err, r.Stop(p))
-}

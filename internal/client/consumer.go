@@ -42,7 +42,7 @@ func (c *consumer) open(target Target, defaults, overrides kafka.ConfigMap) (err
 func (c *consumer) Commit(commits map[Partition]Commit) (done []Partition, err error) {
 	var list []kafka.TopicPartition
 	for p, commit := range commits {
-		tp := p.at(commit.Offset)
+		tp := at(p, commit.Offset)
 		tp.Metadata = &commit.Metadata
 		list = append(list, tp)
 	}

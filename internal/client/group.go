@@ -48,7 +48,7 @@ type Commit struct {
 func (g *Group) Committed(partitions []Partition) (map[Partition]Commit, error) {
 	var list []kafka.TopicPartition
 	for _, p := range partitions {
-		list = append(list, p.at(0))
+		list = append(list, at(p, 0))
 	}
 	err := g.call(func() (err error) { list, err = g.client.Committed(list, int(slowTimeout.Milliseconds())); return err })
 	if denied := g.denied.Swap(nil); err != nil && denied != nil {

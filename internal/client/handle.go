@@ -154,7 +154,7 @@ func Code(err error) kafka.ErrorCode {
 }
 
 // CloseBriefly closes clients side by side. One whose cluster is dead or frozen is left to end in the background.
-func CloseBriefly(clients ...interface{ Close() }) {
+func CloseBriefly[C interface{ Close() }](clients ...C) {
 	var closing sync.WaitGroup
 	for _, c := range clients {
 		closing.Go(c.Close)

@@ -14,7 +14,7 @@ func (g *Group) Offsets(moments map[Partition]int64) (map[Partition]int64, error
 	offsets := map[Partition]int64{}
 	var list []kafka.TopicPartition
 	for p, moment := range moments {
-		list = append(list, p.at(moment))
+		list = append(list, at(p, moment))
 	}
 	if list == nil {
 		return offsets, nil
@@ -58,16 +58,16 @@ func (g *Group) Places(times map[Partition]int64) (places map[Partition]Place, e
 	for p, ms := range times {
 		start, hasStart := starts[p]
 		end, hasEnd := ends[p]
-		at, hasTime := atTimes[p]
+		first, hasTime := atTimes[p]
 		switch {
 		case err != nil || !hasStart || !hasEnd || !hasTime && ms != 0:
 			continue
 		case ms == 0:
-			at = start
-		case at < 0:
-			at = end
+			first = start
+		case first < 0:
+			first = end
 		}
-		places[p] = Place{start, end, at}
+		places[p] = Place{start, end, first}
 	}
 	return places, err
 }

@@ -4,15 +4,14 @@ import (
 	"fmt"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/dualkafka/dualkafka/internal/ownership"
 )
 
 // A Partition names a partition of a topic.
-type Partition struct {
-	Topic  string
-	Number int32
-}
+type Partition = ownership.Partition
 
-func (p Partition) at(offset int64) kafka.TopicPartition {
+func at(p Partition, offset int64) kafka.TopicPartition {
 	return kafka.TopicPartition{Topic: &p.Topic, Partition: p.Number, Offset: kafka.Offset(offset)}
 }
 
@@ -21,7 +20,7 @@ func PartitionOf(tp kafka.TopicPartition) Partition {
 	if tp.Topic == nil {
 		return Partition{Number: tp.Partition}
 	}
-	return Partition{*tp.Topic, tp.Partition}
+	return Partition{Topic: *tp.Topic, Number: tp.Partition}
 }
 
 func partitionsOf(list []kafka.TopicPartition) []Partition {

@@ -57,19 +57,27 @@ func NewProducer[T any](target Target, opts ProducerOptions[T]) (*Producer[T], e
 		props["batch.num.messages"] = 1
 	}
 	p := &Producer[T]{opts: opts}
-	p.init(target, props)
 	var err error
-	if p.producer, err = kafka.NewProducer(&props); err != nil {
+	if p.producer, err = p.openProducer(target, props); err != nil {
 		return nil, err
 	}
-	admin, err := kafka.NewAdminClientFromProducer(p.producer)
-	if err != nil {
-		p.producer.Close()
-		return nil, err
-	}
-	p.start(admin)
 	p.tasks.Go(p.serveEvents)
 	return p, nil
+}
+
+func (h *handle) openProducer(target Target, props kafka.ConfigMap) (*kafka.Producer, error) {
+	h.init(target, props)
+	producer, err := kafka.NewProducer(&props)
+	if err != nil {
+		return nil, err
+	}
+	admin, err := kafka.NewAdminClientFromProducer(producer)
+	if err != nil {
+		producer.Close()
+		return nil, err
+	}
+	h.start(admin)
+	return producer, nil
 }
 
 func (p *Producer[T]) serveEvents() {

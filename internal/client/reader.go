@@ -28,7 +28,7 @@ func NewReader(target Target, group string) (*Reader, error) {
 
 // Start begins to fetch a partition that is not being fetched.
 func (r *Reader) Start(p Partition, offset int64) error {
-	err := r.call(func() error { return r.client.IncrementalAssign([]kafka.TopicPartition{p.at(offset)}) })
+	err := r.call(func() error { return r.client.IncrementalAssign([]kafka.TopicPartition{at(p, offset)}) })
 	if err == nil && !slices.Contains(r.topics, p.Topic) {
 		// Left to itself, librdkafka may look for a new topic's leaders only at its next tick, a second away.
 		r.topics = append(r.topics, p.Topic)
@@ -44,7 +44,7 @@ func (r *Reader) Start(p Partition, offset int64) error {
 
 // Stop ends the fetching of a partition, and discards what was fetched of it but not yet polled.
 func (r *Reader) Stop(p Partition) error {
-	return r.call(func() error { return r.client.IncrementalUnassign([]kafka.TopicPartition{p.at(0)}) })
+	return r.call(func() error { return r.client.IncrementalUnassign([]kafka.TopicPartition{at(p, 0)}) })
 }
 
 // Poll waits up to timeout for a first event, and passes on events while they are ready and its callbacks want

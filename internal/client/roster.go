@@ -62,7 +62,7 @@ func (d Description) Roster() *ownership.Roster {
 		name := m.Listed()
 		r.Members[name] = m.Incarnation != ""
 		for _, p := range m.Partitions {
-			r.Holders[ownership.Partition(p)] = name
+			r.Holders[p] = name
 		}
 	}
 	return r

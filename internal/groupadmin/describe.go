@@ -53,9 +53,9 @@ func (v *survey) report() Report {
 			detail := fmt.Sprintf("its owner %s is no member, and did not release it; what followed its last commit will be delivered again", nameOf(owner))
 			described.Oddities, owner = append(described.Oddities, Oddity{OwnerGone, nil, detail}), ""
 		}
-		owners[ownership.Partition(p.id)], kept[ownership.Partition(p.id)] = owner, owner
-		if last := ownership.Listed(p.resume.Owner); p.resume.Released && both.keepFor(last, ownership.Partition(p.id)) {
-			kept[ownership.Partition(p.id)] = last
+		owners[p.id], kept[p.id] = owner, owner
+		if last := ownership.Listed(p.resume.Owner); p.resume.Released && both.keepFor(last, p.id) {
+			kept[p.id] = last
 		}
 		r.Partitions = append(r.Partitions, described)
 	}

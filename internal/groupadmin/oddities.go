@@ -7,8 +7,6 @@ import (
 	"github.com/dualkafka/dualkafka/internal/checkpoint"
 )
 
-var errOverflowGone = errors.New("its records in the topic " + checkpoint.CompanionTopic + " are gone")
-
 // oddities returns what is odd about a partition on one cluster.
 func (v *survey) oddities(s *side, p *partition) (found []Oddity) {
 	commit := s.commits[p.id]

@@ -115,27 +115,12 @@ func (s *side) readCommits(topics []string) error {
 
 // readOverflows adds to the commits what they keep in the companion topic.
 func (s *side) readOverflows(group string) {
-	var reader *client.Reader
-	var err error
+	overflows := &client.Overflows{Target: s.target, Group: group}
+	defer client.CloseBriefly(overflows)
 	s.overflowErrs = map[client.Partition]error{}
 	for id, commit := range s.commits {
 		cp, _ := checkpoint.Decode(commit.Metadata)
-		if len(cp.Annex.Chunks) == 0 {
-			continue
-		}
-		if reader == nil && err == nil {
-			if reader, err = client.NewReader(s.target, group); err == nil {
-				defer closeSoon(reader.Close)
-			}
-		}
-		if err == nil { // else each of the others would wait for the same failure
-			commit.Overflow, err = reader.ReadOverflow(cp.Annex)
-		}
-		if err != nil {
-			s.overflowErrs[id] = err
-		} else if !cp.Annex.Holds(commit.Overflow) {
-			s.overflowErrs[id] = errOverflowGone
-		}
+		commit.Overflow, s.overflowErrs[id] = overflows.Read(cp.Annex)
 	}
 }
 
@@ -161,9 +146,7 @@ func (s *side) position(p *partition) (offset int64, known bool) {
 		return lane.Offset, lane.Placed()
 	case !lane.Placed():
 		return place.AtTime, true
-	case lane.Offset > place.End:
-		return place.Start, true
 	default:
-		return max(lane.Offset, place.Start), true
+		return lane.Within(place.Start, place.End).Offset, true
 	}
 }

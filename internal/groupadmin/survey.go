@@ -4,20 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/internal/checkpoint"
 	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/problems"
-	"github.com/dualkafka/dualkafka/internal/wake"
 )
-
-// closeWait is how long a client gets to be destroyed. One whose cluster is gone is left to end by itself.
-const closeWait = time.Second
-
-func closeSoon(destroy func()) { wake.Within(context.Background(), closeWait, destroy) }
 
 // A survey is one reading of a group on both clusters.
 type survey struct {
@@ -54,11 +47,11 @@ func connect(opts Options) (*survey, error) {
 }
 
 func (v *survey) close() {
-	var closing sync.WaitGroup
+	var admins []*client.Group
 	for _, s := range v.sides {
-		closing.Go(s.admin.Close)
+		admins = append(admins, s.admin)
 	}
-	closeSoon(closing.Wait)
+	client.CloseBriefly(admins...)
 }
 
 func (v *survey) warn(format string, args ...any) {
@@ -107,7 +100,7 @@ func (v *survey) readGroup(ctx context.Context) error {
 		return err
 	}
 	if both := v.answering(); len(both) == 2 && both[0].id == both[1].id {
-		return fmt.Errorf("%w: both have the id %s", cluster.ErrSame, both[0].id)
+		return client.SameID(both[0].id)
 	}
 	return nil
 }

@@ -141,7 +141,7 @@ func (w world) testCompanion(t *testing.T) {
 		expires := time.Now().Add(time.Hour)
 		return kafka.OAuthBearerToken{TokenValue: kafkatest.UnsignedToken(user, expires), Principal: user, Expiration: expires}, nil
 	})}
-	var annex checkpoint.Annex
+	annex := checkpoint.Annex{}.Next([]byte("overflow"))
 	rig.Await(t, func() error { // A new topic takes a moment to get its leader.
 		companion, err := client.NewCompanion(target)
 		if err != nil {
@@ -151,11 +151,10 @@ func (w world) testCompanion(t *testing.T) {
 		annex.Chunks, err = companion.Write("key", []byte("overflow"))
 		return err
 	})
-	reader, err := client.NewReader(target, "any")
-	rig.Must(t, err)
-	defer reader.Close()
 	rig.Await(t, func() error {
-		got, err := reader.ReadOverflow(annex)
+		overflows := client.Overflows{Target: target, Group: "any"}
+		defer overflows.Close()
+		got, err := overflows.Read(annex)
 		if err == nil && string(got) != "overflow" {
 			t.Fatalf("got %q", got)
 		}

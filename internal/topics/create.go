@@ -76,10 +76,7 @@ func Create(ctx context.Context, opts Options) ([]Result, error) {
 		return nil, err
 	}
 	var sides []*side
-	for c, cfg := range []cluster.Config{opts.A, opts.B} {
-		if cfg.IsZero() {
-			continue
-		}
+	for c, cfg := range client.Clusters(opts.A, opts.B) {
 		admin, err := client.NewAdmin(client.Target{Config: cfg, Log: opts.Logger})
 		if err != nil {
 			return nil, fmt.Errorf("%w: cluster %s: %w", ErrOptions, cluster.Name(c), err)
@@ -93,7 +90,7 @@ func Create(ctx context.Context, opts Options) ([]Result, error) {
 	}
 	reaching.Wait()
 	if len(sides) == 2 && sides[0].id != "" && sides[0].id == sides[1].id {
-		return nil, fmt.Errorf("%w: both have the id %s", cluster.ErrSame, sides[0].id)
+		return nil, client.SameID(sides[0].id)
 	}
 	var results []Result
 	for _, topic := range opts.Topics {
