@@ -11,6 +11,7 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
 const (
@@ -66,7 +67,7 @@ func (a *Auditor) compare(ctx context.Context) error {
 	}
 	// There is always one round, since the two clusters' ends were not taken at the same instant.
 	for last := false; !last && len(a.unsound()) > 0; {
-		if err := sleep(ctx, min(settleRound, time.Until(settled))); err != nil {
+		if err := wake.Sleep(ctx, min(settleRound, time.Until(settled))); err != nil {
 			return err
 		}
 		last = !time.Now().Before(settled)

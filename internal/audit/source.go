@@ -10,6 +10,7 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
 const (
@@ -68,7 +69,7 @@ func (s *source) describe(ctx context.Context, names []string) (id string, topic
 func (s *source) confirm(ctx context.Context, names []string) error {
 	deadline := time.Now().Add(s.timeout)
 	id, topics, err := s.describe(ctx, names)
-	for err != nil && time.Now().Before(deadline) && sleep(ctx, pollTime) == nil {
+	for err != nil && time.Now().Before(deadline) && wake.Sleep(ctx, pollTime) == nil {
 		id, topics, err = s.describe(ctx, names)
 	}
 	if err != nil {
@@ -104,7 +105,7 @@ func (s *source) offsets(ctx context.Context, partitions []client.Partition, mom
 		if time.Now().After(deadline) {
 			return nil, s.silence("asking for the offsets of "+oneOf(unanswered), err)
 		}
-		if err := sleep(ctx, pollTime); err != nil {
+		if err := wake.Sleep(ctx, pollTime); err != nil {
 			return nil, err
 		}
 	}
@@ -225,13 +226,4 @@ func oneOf[V any](partitions map[client.Partition]V) string {
 		return fmt.Sprintf("topic %q, partition %d", p.Topic, p.Number)
 	}
 	return "no partition"
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
 // Each cluster is stalled for 5% of the time.
@@ -25,9 +26,7 @@ func stall(ctx context.Context, seed uint64, freeze func(c cluster.Name, frozen 
 		both.Go(func() {
 			random := rand.New(rand.NewPCG(seed, uint64(c)))
 			for period := began; errs[c] == nil; period = period.Add(stallPeriod) {
-				select {
-				case <-time.After(time.Until(period) + time.Duration(random.Int64N(int64(stallPeriod-stallTime)))):
-				case <-ctx.Done():
+				if wake.Sleep(ctx, time.Until(period)+time.Duration(random.Int64N(int64(stallPeriod-stallTime)))) != nil {
 					return
 				}
 				err := freeze(c, true)

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+
+	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
 const (
@@ -29,12 +31,7 @@ func (h *handle) Stranded() bool {
 
 // RenewUntil has a client replaced whenever it has been ailing for a while.
 func (t Target) RenewUntil(ctx context.Context, name string, ailing func() bool, renew func() error) {
-	for failed, limit := 0, leastFailedCheckups; ; {
-		select {
-		case <-time.After(checkupInterval):
-		case <-ctx.Done():
-			return
-		}
+	for failed, limit := 0, leastFailedCheckups; wake.Sleep(ctx, checkupInterval) == nil; {
 		if !ailing() {
 			failed, limit = 0, leastFailedCheckups
 		} else if failed++; failed == limit {

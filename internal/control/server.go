@@ -13,6 +13,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
 const (
@@ -99,10 +101,7 @@ func (s *Server) accept() {
 		conn, err := s.listener.Accept()
 		if err != nil {
 			<-slots
-			select {
-			case <-time.After(acceptPause):
-			case <-s.ctx.Done():
-			}
+			_ = wake.Sleep(s.ctx, acceptPause) // the loop ends with the context
 			continue
 		}
 		s.tasks.Go(func() {

@@ -3,6 +3,8 @@ package demo
 import (
 	"context"
 	"time"
+
+	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
 const pollInterval = 20 * time.Millisecond
@@ -33,9 +35,4 @@ func await(ctx context.Context, bound time.Duration, condition func() bool) (met
 }
 
 // linger gives the viewer time to look.
-func linger(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-}
+func linger(ctx context.Context, d time.Duration) { _ = wake.Sleep(ctx, d) }

@@ -27,8 +27,8 @@ const (
 // The services of the compose file, and their ports for clients on the host.
 var services = [2]struct{ name, port string }{{"kafka-a", "19092"}, {"kafka-b", "29092"}}
 
-// ErrNoCompose is wrapped by the errors of Compose.
-var ErrNoCompose = errors.New("'dualctl demo' without --compose needs neither Docker nor that file")
+// errNoCompose is wrapped by the errors of Compose.
+var errNoCompose = errors.New("'dualctl demo' without --compose needs neither Docker nor that file")
 
 type compose struct {
 	docker, file string
@@ -40,14 +40,14 @@ type compose struct {
 func Compose() (Stage, error) {
 	docker, err := exec.LookPath("docker")
 	if err != nil {
-		return nil, fmt.Errorf("--compose plays %s with docker, which is not on the PATH; %w", composeFile, ErrNoCompose)
+		return nil, fmt.Errorf("--compose plays %s with docker, which is not on the PATH; %w", composeFile, errNoCompose)
 	}
 	file, err := filepath.Abs(composeFile)
 	if err == nil {
 		_, err = os.Stat(file)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("--compose must be run in a checkout of dualkafka, beside %s (%w); %w", composeFile, err, ErrNoCompose)
+		return nil, fmt.Errorf("--compose must be run in a checkout of dualkafka, beside %s (%w); %w", composeFile, err, errNoCompose)
 	}
 	return &compose{docker: docker, file: file, project: "dualkafka-demo-" + strings.ToLower(rand.Text()[:8])}, nil
 }

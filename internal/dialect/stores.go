@@ -20,7 +20,6 @@ const (
 	truststoreInline    = "ssl.truststore.certificates"
 	truststoreType      = "ssl.truststore.type"
 	keystoreLocation    = "ssl.keystore.location"
-	keystorePassword    = "ssl.keystore.password"
 	keystoreInlineKey   = "ssl.keystore.key"
 	keystoreInlineChain = "ssl.keystore.certificate.chain"
 	keystoreType        = "ssl.keystore.type"

@@ -3,6 +3,8 @@ package repair
 import (
 	"context"
 	"time"
+
+	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
 // roundsPerSecond keeps a throttled repair's bursts small.
@@ -28,10 +30,8 @@ func (t *throttle) admit(ctx context.Context, bytes int) error {
 	if t.rate == 0 {
 		return nil
 	}
-	select {
-	case <-time.After(time.Until(t.next)):
-	case <-ctx.Done():
-		return context.Cause(ctx)
+	if err := wake.Sleep(ctx, time.Until(t.next)); err != nil {
+		return err
 	}
 	t.next = time.Now().Add(time.Duration(bytes) * time.Second / time.Duration(t.rate))
 	return nil

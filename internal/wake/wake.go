@@ -54,3 +54,13 @@ func Within(ctx context.Context, timeout time.Duration, wait func()) {
 	}()
 	done.Wait(ctx, timeout)
 }
+
+// Sleep waits for so long, or returns the cause of the context's end.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
