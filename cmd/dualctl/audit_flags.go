@@ -23,10 +23,7 @@ func addAuditFlags(flags *pflag.FlagSet, opts *audit.Options) {
 
 // completeAudit adds what the flags of all commands say.
 func (a *app) completeAudit(opts *audit.Options) error {
-	pair, err := a.clusters()
-	if len(a.topics) == 0 {
-		err = errors.Join(err, errNoTopic)
-	}
+	pair, err := a.clustersForTopics()
 	if opts.Settle < 0 {
 		err = errors.Join(err, usagef("--settle cannot be negative"))
 	}

@@ -6,16 +6,12 @@ import (
 	"math"
 	"os"
 	"os/exec"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/internal/bench"
 	"github.com/dualkafka/dualkafka/internal/bytesize"
-	"github.com/dualkafka/dualkafka/internal/connect"
-	"github.com/dualkafka/dualkafka/internal/sandbox"
 )
 
 // maxBenchSize leaves room under a broker's default limit for a record.
@@ -71,23 +67,13 @@ func (a *app) bench(ctx context.Context, opts bench.Options) error {
 	if err != nil {
 		return err
 	}
-	if a.settings.Servers == [2]string{} && a.settings.Files == [2]string{} && !slices.ContainsFunc(a.settings.Properties, namesServers) {
-		var embedded [2]*sandbox.Cluster
-		for c := range embedded {
-			if embedded[c], err = sandbox.Start(sandbox.Options{}); err != nil {
-				return err
-			}
-			defer embedded[c].Close()
-			a.settings.Servers[c] = embedded[c].Addr()
+	if !a.settings.NameClusters() {
+		embedded, err := bench.StartEmbedded()
+		if err != nil {
+			return err
 		}
-		opts.Freeze = func(c cluster.Name, frozen bool) error {
-			if frozen {
-				embedded[c].Freeze()
-			} else {
-				embedded[c].Thaw()
-			}
-			return nil
-		}
+		defer embedded.Close()
+		a.settings.Servers, opts.Freeze = embedded.Addrs(), embedded.Freeze
 	}
 	pair, err := a.clusters()
 	if err != nil {
@@ -111,22 +97,4 @@ func (a *app) bench(ctx context.Context, opts bench.Options) error {
 		return a.printJSON(report)
 	}
 	return report.Print(a.stdout)
-}
-
-func namesServers(property string) bool {
-	return strings.Contains(property, "bootstrap.servers=") || strings.Contains(property, "metadata.broker.list=")
-}
-
-// environmentFor gives a child the way to the clusters and no other flag. Its arguments would show secrets to all.
-func environmentFor(s connect.Settings) (env []string) {
-	for _, variable := range os.Environ() {
-		if !strings.HasPrefix(variable, "DUALCTL_") {
-			env = append(env, variable)
-		}
-	}
-	return append(env,
-		"DUALCTL_CLUSTER_A="+s.Servers[cluster.A], "DUALCTL_CLUSTER_B="+s.Servers[cluster.B],
-		"DUALCTL_CONFIG_A="+s.Files[cluster.A], "DUALCTL_CONFIG_B="+s.Files[cluster.B],
-		"DUALCTL_PROPERTY="+strings.Join(s.Properties, "\n"), "DUALCTL_TOKEN_COMMAND="+s.TokenCommand,
-	)
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"math"
 	"time"
 
@@ -47,10 +46,7 @@ cluster shows in time are reported on stderr, in a line that starts with "gap:".
 
 func (a *app) consume(ctx context.Context, opts tail.Options) error {
 	collectLessOften()
-	pair, err := a.clusters()
-	if len(a.topics) == 0 {
-		err = errors.Join(err, errNoTopic)
-	}
+	pair, err := a.clustersForTopics()
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,8 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/connect"
 	"github.com/dualkafka/dualkafka/internal/problems"
 )
 
@@ -35,4 +37,18 @@ func readEnvironment(flags *pflag.FlagSet) error {
 		return usageError{err}
 	}
 	return nil
+}
+
+// environmentFor gives a child the way to the clusters and no other flag. Its arguments would show secrets to all.
+func environmentFor(s connect.Settings) (env []string) {
+	for _, variable := range os.Environ() {
+		if !strings.HasPrefix(variable, "DUALCTL_") {
+			env = append(env, variable)
+		}
+	}
+	return append(env,
+		"DUALCTL_CLUSTER_A="+s.Servers[cluster.A], "DUALCTL_CLUSTER_B="+s.Servers[cluster.B],
+		"DUALCTL_CONFIG_A="+s.Files[cluster.A], "DUALCTL_CONFIG_B="+s.Files[cluster.B],
+		"DUALCTL_PROPERTY="+strings.Join(s.Properties, "\n"), "DUALCTL_TOKEN_COMMAND="+s.TokenCommand,
+	)
 }

@@ -103,6 +103,15 @@ func (a *app) clusters() (connect.Pair, error) {
 	return pair, nil
 }
 
+// clustersForTopics is clusters, for a command that also needs --topic.
+func (a *app) clustersForTopics() (connect.Pair, error) {
+	pair, err := a.clusters()
+	if len(a.topics) == 0 {
+		err = errors.Join(err, errNoTopic)
+	}
+	return pair, err
+}
+
 var (
 	errNoDir   = usageError{errors.New("--dir is not set: it is the writer's own directory, and must outlive the process")}
 	errNoTopic = usageError{errors.New("--topic is not set")}

@@ -54,10 +54,7 @@ The exit code is 0 if both clusters have the topics as they were asked for.`,
 }
 
 func (a *app) createTopics(ctx context.Context, layout client.TopicLayout) error {
-	pair, err := a.clusters()
-	if len(a.topics) == 0 {
-		err = errors.Join(err, errNoTopic)
-	}
+	pair, err := a.clustersForTopics()
 	if err != nil {
 		return err
 	}

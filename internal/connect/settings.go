@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
@@ -32,6 +33,13 @@ type Pair struct {
 	Secrets []string
 	// Notes tell of what was given and is not used.
 	Notes []string
+}
+
+// NameClusters reports whether they say where any cluster is.
+func (s Settings) NameClusters() bool {
+	return s.Servers != [2]string{} || s.Files != [2]string{} || slices.ContainsFunc(s.Properties, func(property string) bool {
+		return strings.Contains(property, "bootstrap.servers=") || strings.Contains(property, "metadata.broker.list=")
+	})
 }
 
 // Resolve reads the files. For each cluster the order is its file, the properties for both, those for it alone,
