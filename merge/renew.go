@@ -13,7 +13,7 @@ import (
 // adminAiling cannot tell a client's fault from the cluster's, but nothing is lost by replacing this one.
 func (s *source) adminAiling() bool {
 	err := s.lookErr.Load()
-	return s.view().err != nil || err != nil && *err != nil
+	return s.view().err != nil || err != nil && *err != nil || s.admin.Get().Spent()
 }
 
 func (s *source) renewAdmin() error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
@@ -14,6 +15,8 @@ type Group struct {
 	name string
 	// A denied group shows only as an event. The requests that wait for its coordinator merely time out.
 	denied atomic.Pointer[kafka.Error]
+	// abandonedAt is when a request to the coordinator was first given up.
+	abandonedAt atomic.Pointer[time.Time]
 }
 
 // NewGroup creates a Group.
@@ -72,11 +75,9 @@ func (g *Group) Committed(partitions []Partition) (map[Partition]Commit, error) 
 
 // CommittedTopics returns the topics in which the group has an offset, sorted.
 func (g *Group) CommittedTopics() (topics []string, err error) {
-	ctx, cancel := context.WithTimeout(g.ctx, slowTimeout)
-	defer cancel()
 	var result kafka.ListConsumerGroupOffsetsResult
-	err = g.call(func() (err error) {
-		result, err = g.admin.ListConsumerGroupOffsets(ctx, []kafka.ConsumerGroupTopicPartitions{{Group: g.name}}, kafka.SetAdminRequestTimeout(slowTimeout))
+	err = g.askCoordinator(func(ctx context.Context, timeout kafka.AdminOptionRequestTimeout) (err error) {
+		result, err = g.admin.ListConsumerGroupOffsets(ctx, []kafka.ConsumerGroupTopicPartitions{{Group: g.name}}, timeout)
 		return err
 	})
 	for _, group := range result.ConsumerGroupsTopicPartitions {

@@ -24,11 +24,9 @@ type MemberDescription struct {
 
 // Describe asks the coordinator. A group that does not exist has no members.
 func (g *Group) Describe() (d Description, err error) {
-	ctx, cancel := context.WithTimeout(g.ctx, slowTimeout)
-	defer cancel()
 	var result kafka.DescribeConsumerGroupsResult
-	err = g.call(func() (err error) {
-		result, err = g.admin.DescribeConsumerGroups(ctx, []string{g.name}, kafka.SetAdminRequestTimeout(slowTimeout))
+	err = g.askCoordinator(func(ctx context.Context, timeout kafka.AdminOptionRequestTimeout) (err error) {
+		result, err = g.admin.DescribeConsumerGroups(ctx, []string{g.name}, timeout)
 		return err
 	})
 	for _, group := range result.ConsumerGroupDescriptions {
