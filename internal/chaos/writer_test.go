@@ -20,8 +20,9 @@ import (
 )
 
 const (
-	// Each writer produces a burst, and then pauses: up to 50 records a second.
-	burst, burstPause = 5, 100 * time.Millisecond
+	// Each writer produces a burst, and then pauses: up to 40 records a second. A burst is for one partition, and so
+	// one request, which keeps the brokers' work small.
+	burst, burstPause = 8, 200 * time.Millisecond
 	valueSize         = 200
 	// calmBacklog is the most records that a calm process may be behind.
 	calmBacklog = 100
@@ -74,7 +75,7 @@ func (c *child) produce(ctx context.Context, w *dualwrite.Writer) error {
 		id := recordID{c.Process, n}
 		c.tell(event{Accepted: &id})
 		msg := &kafka.Message{
-			TopicPartition: kafka.TopicPartition{Topic: new(topic), Partition: kafka.PartitionAny},
+			TopicPartition: kafka.TopicPartition{Topic: new(topic), Partition: int32((c.Process + n/burst) % partitions)},
 			Key:            []byte(id.String()), Value: valueOf(id),
 		}
 		done := func(r dualwrite.Receipt, err error) {
