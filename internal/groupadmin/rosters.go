@@ -92,12 +92,17 @@ func (r rosters) infer(owners map[ownership.Partition]string) (State, *cluster.N
 }
 
 // compare reports whether cluster c assigns each owner its partitions, and whether each partition that it assigns to
-// one of ours has an owner.
+// one of ours, or is about to, has an owner.
 func (r rosters) compare(c cluster.Name, owners map[ownership.Partition]string) (fits, takenUp bool) {
 	fits, takenUp = r[c].Stable, true
+	read := map[string]bool{} // the topics that ours are assigned some of
+	for p, holder := range r[c].Holders {
+		read[p.Topic] = read[p.Topic] || r.ours(holder)
+	}
 	for p, owner := range owners {
 		if holder, held := r[c].Holders[p]; owner == "" {
-			takenUp = takenUp && !r.ours(holder)
+			// One that has been released in the first round of a cooperative rebalance is no one's until the second.
+			takenUp = takenUp && !r.ours(holder) && (held || !read[p.Topic])
 		} else if held {
 			fits = fits && holder == owner
 		} else if other := r[1-c]; other == nil || other.Holders[p] != owner {
