@@ -28,6 +28,7 @@ var mutants = []mutant{
 	{"a copy dropped though retention took its source", "P1", "lanes/lane.go", "l.floor <= o.Offset && ", ""},
 	{"a gap that does not stay open", "P1", "lanes/hold.go", "s.Gaps = append(s.Gaps, skipped)", ""},
 	{"an offset kept for a replaced cluster", "P1", "checkpoint/resume.go", "*l = Lane{Identity: commit.Identity}", "l.Identity = commit.Identity"},
+	{"a new lane placed at its end", "P1", "tenure/placement.go", "v.Identity, v.AtSince, v.Start", "v.Identity, v.End, v.Start"},
 	{"a refused record given up", "P1", "outbox/giveup.go", "stop = min(stop, q.refusals[i].Pos)", ""},
 	{"a claim before the release", "P2", "ownership/seat.go", `v.Owner == "" || v.Released || s.named(v)`, "true"},
 	{"the lower of two marks", "P2", "checkpoint/resume.go", "s = s.union(other)", "s.Mark, s.Gaps = min(s.Mark, other.Mark), nil"},
@@ -75,6 +76,12 @@ func goWith(t *testing.T, overlay, command string) string {
 	cmd.Dir, cmd.Env = "../..", append(os.Environ(), "GOFLAGS="+os.Getenv("GOFLAGS")+" -vet=off "+overlay)
 	out, _ := cmd.CombinedOutput() // it is meant to fail
 	return string(out)
+}
+
+func TestEachBugCanStillBePlanted(t *testing.T) {
+	for _, m := range mutants {
+		m.apply(t)
+	}
 }
 
 func TestEachPlantedBugIsCaughtAndReplays(t *testing.T) {
