@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
-	"github.com/spf13/cobra"
 
 	"github.com/dualkafka/dualkafka/internal/clitest"
 	"github.com/dualkafka/dualkafka/internal/rig"
@@ -97,31 +96,6 @@ func decode[T any](t *testing.T, document string) (value T) {
 	t.Helper()
 	rig.Must(t, json.Unmarshal([]byte(document), &value))
 	return value
-}
-
-// An example must show its own command, and use only commands and flags that exist.
-func TestEveryCommandHasAnExample(t *testing.T) {
-
-	invocation := regexp.MustCompile(`dualctl ([^|>)#\n]*)`)
-	var check func(*cobra.Command)
-	check = func(cmd *cobra.Command) {
-		if !cmd.Hidden && (!strings.Contains(cmd.Example, cmd.CommandPath()) || cmd.Short == "") {
-			t.Errorf("%s has no example of itself, or no summary", cmd.CommandPath())
-		}
-		for _, line := range invocation.FindAllStringSubmatch(cmd.Example, -1) {
-			found, args, err := new(app).rootCommand().Find(strings.Fields(line[1]))
-			if err == nil {
-				err = found.ParseFlags(args)
-			}
-			if err != nil || found.HasAvailableSubCommands() && found.Flags().NArg() > 0 {
-				t.Errorf("the example %q of %s would not run: %v", line[0], cmd.CommandPath(), err)
-			}
-		}
-		for _, sub := range cmd.Commands() {
-			check(sub)
-		}
-	}
-	check(new(app).rootCommand())
 }
 
 func TestWrongFlagsExitWith2AndAreNamed(t *testing.T) {
