@@ -60,9 +60,10 @@ func groupLines(r groupadmin.Report) []string {
 		authority = r.Authority.String()
 	}
 	lines := []string{fmt.Sprintf("group %s: %s, authority %s", r.Group, r.State, authority)}
-	if r.State == groupadmin.Disagreeing {
+	switch r.State {
+	case groupadmin.Disagreeing:
 		lines = append(lines, "the owners fit neither assignment: if that lasts, the members do not reach the same clusters")
-	} else if r.State == groupadmin.Waiting {
+	case groupadmin.Waiting:
 		lines = append(lines, "a static member has stopped: no one reads its partitions until it returns or its session ends")
 	}
 	for _, c := range r.Clusters {

@@ -104,7 +104,7 @@ func ownedGroup(s site) snapshot {
 	ctx, stop := context.WithCancel(s.t.Context())
 	done := make(chan error)
 	go func() { done <- c.Run(ctx, func(context.Context, *merge.Batch) error { return nil }) }()
-	defer func() { stop(); <-done }()
+	defer func() { stop(); rig.Must(s.t, <-done) }()
 	var shot snapshot
 	rig.Await(s.t, func() error {
 		shot = s.snapshot()
