@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
@@ -136,12 +137,18 @@ func (s *stage) run(handler func(context.Context, *merge.Batch) error, adjust ..
 	s.t.Helper()
 	opened, err := merge.Open(s.options(adjust...))
 	rig.Must(s.t, err)
-	patience := rig.Context(s.t)
-	ctx, cancel := context.WithCancel(patience)
+	ctx, cancel := context.WithCancel(s.t.Context())
 	result := make(chan error, 1)
-	c := &consumer{Consumer: opened, t: s.t, cancel: cancel, wait: sync.OnceValue(func() error { return <-result })}
+	c := &consumer{Consumer: opened, t: s.t, cancel: cancel, wait: sync.OnceValue(func() error {
+		select {
+		case err := <-result:
+			return err
+		case <-time.After(rig.Patience):
+			return fmt.Errorf("the consumer did not end: %+v", opened.Status())
+		}
+	})}
 	go func() {
-		err := c.Run(ctx, func(ctx context.Context, b *merge.Batch) error {
+		result <- c.Run(ctx, func(ctx context.Context, b *merge.Batch) error {
 			if handler != nil {
 				if err := handler(ctx, b); err != nil {
 					return err
@@ -150,10 +157,6 @@ func (s *stage) run(handler func(context.Context, *merge.Batch) error, adjust ..
 			c.keep(b)
 			return nil
 		})
-		if patience.Err() != nil {
-			err = fmt.Errorf("the consumer did not end by itself: %+v", c.Status())
-		}
-		result <- err
 	}()
 	s.t.Cleanup(func() { rig.Must(s.t, c.Close(context.Background())) })
 	return c
