@@ -154,3 +154,27 @@ func TestAnIdleCheckpointIsWrittenOnlyToKeepItAlive(t *testing.T) {
 		t.Error("it was left to expire")
 	}
 }
+
+// A pairShell is the stage with a second cluster, which answers surveys but is never visited.
+type pairShell struct{ shell }
+
+func (pairShell) Standing(lanes.Time) ownership.Standing {
+	return ownership.Standing{Share: ownership.Mine, Access: [2]ownership.Access{ownership.Writable, ownership.Writable}}
+}
+
+func TestAStartWaitsForTheCommitOfEachClusterThatAnswers(t *testing.T) {
+	s := &stage{t: t, now: time.Hour, view: tenure.View{Session: 1, Reachable: true, Serves: true}}
+	s.commit.Offset = checkpoint.NoOffset
+	s.Partition = tenure.New[struct{}](tenure.Config{
+		Group: ownership.Config{Owner: "/me", Clusters: 2, Session: time.Minute},
+		Merge: lanes.Config{Lanes: 2, MaxHeld: 1 << 20},
+	}, ownership.Partition{Topic: "orders"}, pairShell{shell{s}}, s.now)
+
+	began := s.now
+	for ; s.Merge() == nil && s.now-began < time.Minute; s.look() {
+		s.Saw(1, tenure.Find(s.commit), tenure.Look{Began: s.now}, s.now, s.now)
+	}
+	if waited := s.now - began; waited < 15*time.Second || waited > 17*time.Second {
+		t.Errorf("it waited %v for a visit of the second cluster, want 15 s", waited)
+	}
+}
