@@ -30,7 +30,7 @@ const (
 
 // A Cluster is the group as one coordinator has it.
 type Cluster struct {
-	Name        cluster.Name `json:"name"`
+	Name        cluster.Name `json:"cluster"`
 	Reachable   bool         `json:"reachable"`
 	Rebalancing bool         `json:"rebalancing"`
 	Members     []Member     `json:"members"`
