@@ -58,6 +58,9 @@ func (g growth) judge(name string) (table string, grown []string) {
 	for i, gauge := range gauges {
 		byGauge := func(a, b usage) int { return a[i] - b[i] }
 		was, is := slices.MinFunc(early, byGauge)[i], slices.MinFunc(late, byGauge)[i]
+		if !long {
+			gauge.slack *= 2 // so few readings may all be high, or all low
+		}
 		allowed := fmt.Sprint(was + gauge.slack)
 		if gauge.warms && !long {
 			allowed = "-"
