@@ -72,7 +72,7 @@ func lossError(r fallback.SalvageReport) error {
 	if lost == 0 && !r.MayHaveLostMore {
 		return nil
 	}
-	return fmt.Errorf("the directory is fit for use, but has lost %s", triage.Lost(lost, r.MayHaveLostMore))
+	return fmt.Errorf("the directory is fit for use, but salvage could not read %s", triage.Lost(lost, r.MayHaveLostMore))
 }
 
 func (a *app) printSalvage(r fallback.SalvageReport) error {

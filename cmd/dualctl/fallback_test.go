@@ -104,7 +104,7 @@ func TestSalvageAfterKill9AndDamageToBothStores(t *testing.T) {
 		NewProducer bool `json:"new_producer"`
 		Records     int
 		Originals   []string
-	}](t, s.Run(t, 1, "fallback", "salvage", "--execute", "--json").Says(`fit for use, but has lost`).Stdout.String())
+	}](t, s.Run(t, 1, "fallback", "salvage", "--execute", "--json").Says(`fit for use, but salvage could not read`).Stdout.String())
 	if !report.Executed || !report.NewProducer || len(report.Originals) != 2 || report.Records == 0 || report.Records >= len(lines) {
 		t.Fatalf("got %+v", report)
 	}
