@@ -40,7 +40,9 @@ demo:
 demo-compose:
 	$(GO) run ./cmd/dualctl demo --compose
 
+# Some tests type-check against the compiled packages, and should not spend their own time on building them.
 test: test-examples
+	$(GO) build ./...
 	$(GO) test -race -timeout 20m $(TESTFLAGS) ./...
 	$(GO) test -run IOErrorAtEveryOperation $(TESTFLAGS) ./internal/backlog
 
