@@ -44,8 +44,9 @@ func (s *source) renewMember() error {
 // memberRefused believes a fence only the second time in a session. A static member that joins again after an eviction
 // is fenced by any request of its own that still has its old member id. It cannot be evicted twice within a session,
 // whereas a process with the same instance id joins again as this one does, and so fences it once more.
+// A consumer that is stopping does not join again: its last commit would only wait for that join.
 func (s *source) memberRefused(err error) {
-	if client.Code(err) == kafka.ErrFencedInstanceID {
+	if client.Code(err) == kafka.ErrFencedInstanceID && s.c.life.Err() == nil {
 		now := s.c.clock.Now()
 		if last := time.Duration(s.fencedAt.Swap(int64(now))); now-last > s.c.group.Session {
 			s.log.Warn("fenced from the group; joining again, in case no other process has this instance id")
