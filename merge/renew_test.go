@@ -1,7 +1,11 @@
 package merge_test
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
+	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -11,6 +15,7 @@ import (
 
 	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/merge"
 )
 
 func TestAClusterThatListedNoBrokersIsUsedAgain(t *testing.T) {
@@ -43,6 +48,27 @@ func TestAStaticMemberOutlivesFencingItself(t *testing.T) {
 	c.flow("ab")
 	c.awaitCommitOnA()
 	m.stop()
+}
+
+// A new client would never get to join, and the stop would wait for it to commit.
+func TestAMemberFencedAsItStopsIsNotReplaced(t *testing.T) {
+	s := newStage(t, 1)
+	var stopping atomic.Bool
+	fences := s.embedded[0].Fake().Fault(kfake.Fault{
+		Keys: []kmsg.Key{kmsg.OffsetCommit}, Err: kerr.FencedInstanceID, Count: -1,
+		When: func(kmsg.Request) bool { return stopping.Load() },
+	})
+	var log strings.Builder // the handler serialises its writes, and the consumer has ended when it is read
+	c := s.start(instance("one"), func(o *merge.Options) {
+		o.Logger = slog.New(slog.NewTextHandler(&log, nil))
+		o.Events.Revoked = func(context.Context, string, int32) error { stopping.Store(true); return nil }
+	})
+	s.write("ab", "p1:1")
+	c.await("p1:1")
+	c.stop()
+	if fences.Hits() == 0 || strings.Contains(log.String(), "joining again") {
+		t.Errorf("%d commits were fenced, and the log is:\n%s", fences.Hits(), &log)
+	}
 }
 
 func (c *crew) awaitCommitOnA() {
