@@ -102,6 +102,9 @@ type Seat struct {
 	changedAt Time               // when a commit was last seen to change
 	base      checkpoint.Version // the newest that the claim was made over
 	mine      checkpoint.Claim
+	// highestTerm is the highest ever seen. It outlives the register of a cluster that dies, whose claim may have
+	// skipped unseenTerms too.
+	highestTerm uint64
 }
 
 // NewSeat returns a Seat that has seen nothing.
@@ -127,7 +130,7 @@ func (s *Seat) Saw(c int, sighting Sighting, now Time) bool {
 		return false
 	}
 	if v != r.version {
-		s.changedAt = now
+		s.changedAt, s.highestTerm = now, max(s.highestTerm, v.Term)
 	}
 	r.version, r.seen, r.readAt, r.lag = v, true, sighting.Began, now-sighting.Began
 	if r.before, r.after = r.after, sighting.Roster; v.Claim != s.mine {
@@ -292,7 +295,7 @@ func (s *Seat) handedOver() bool {
 // checkpoint was taken in.
 func (s *Seat) Claim(over checkpoint.Claim, now Time) checkpoint.Claim {
 	s.base = s.Newest()
-	term := max(s.registers[0].version.Term, s.registers[1].version.Term, s.mine.Term, over.Term) + 1
+	term := max(s.highestTerm, s.mine.Term, over.Term) + 1
 	if s.cfg.Clusters == 2 && slices.Contains(s.Access[:], Out) {
 		term += unseenTerms
 	}

@@ -314,6 +314,26 @@ func TestAClaimThatOnlyADeadClusterTookOustsNoOne(t *testing.T) {
 	s.want(ownership.Serve)
 }
 
+// The rival claimed while b was down, so it has skipped as many terms as this member does without a.
+func TestAClaimBeatsOneThatWasSeenOnAClusterBeforeItDied(t *testing.T) {
+	rival := newTale(t, "/them")
+	rival.stand(ownership.Mine, ownership.Writable, ownership.Out)
+	rival.see(checkpoint.Version{}, nil, a)
+	rival.claim(a)
+
+	s := newTale(t, "/me")
+	s.see(rival.mine, roster("/me", "/them"), a)
+	s.stand(ownership.Mine, ownership.Out, ownership.Writable)
+	s.see(checkpoint.Version{}, nil, b)
+	s.claim(b)
+	s.now += time.Second
+	s.see(s.mine, nil, b)
+	s.want(ownership.Serve)
+	s.stand(ownership.Mine, ownership.Writable, ownership.Writable)
+	s.see(rival.mine, roster("/me", "/them"), a)
+	s.want(ownership.Serve)
+}
+
 func TestAPartitionIsNotTakenBackFromAClusterThatLacksItsRelease(t *testing.T) {
 	s := serving(t, "/me")
 	s.Release()

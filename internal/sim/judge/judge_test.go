@@ -4,6 +4,9 @@ import (
 	"go/build"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/dualkafka/dualkafka/internal/sim/judge"
 )
 
 func TestTheJudgeSharesNoCodeWithWhatItJudges(t *testing.T) {
@@ -14,6 +17,23 @@ func TestTheJudgeSharesNoCodeWithWhatItJudges(t *testing.T) {
 	for _, path := range pkg.Imports {
 		if strings.Contains(path, ".") {
 			t.Errorf("it imports %s", path)
+		}
+	}
+}
+
+func TestALongOutageExcusesRepeatsOnlyIfItFollowsCloselyOnTheOtherClusters(t *testing.T) {
+	const session = 6 * time.Second
+	for pause, want := range map[time.Duration]bool{session: true, 2 * session: false} {
+		var now time.Duration
+		j := judge.New(judge.Terms{Clusters: 2, Session: session}, func() time.Duration { return now }, func(judge.Note) {})
+		j.Troubled(judge.Outage, 1, time.Second)
+		now += time.Second + pause
+		j.Troubled(judge.Outage, 0, time.Minute)
+		if now += time.Minute + session; j.Lenient() != want {
+			t.Errorf("with %v between the outages, lenient is %v", pause, !want)
+		}
+		if now += session; j.Lenient() {
+			t.Errorf("with %v between the outages, the excuse does not end", pause)
 		}
 	}
 }

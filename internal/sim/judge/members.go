@@ -193,7 +193,7 @@ func (t *Tenure) judgeRepeat(d *delivery) {
 		j.count(againUnfinished)
 	case j.troubled(Hidden|Stopped, anywhere, from, now):
 		j.count(againSplit)
-	case j.troubled(Outage, 0, from, now) && j.troubled(Outage, 1, from, now):
+	case j.failedInTurn(from, now):
 		j.count(againBoth)
 	case j.troubled(Slow, anywhere, from, now) || heldUp(0) || heldUp(1):
 		j.count(againSlow)
@@ -205,8 +205,8 @@ func (t *Tenure) judgeRepeat(d *delivery) {
 // Lenient reports whether the faults of the moment could excuse a repeat between two members that are both alive.
 func (j *Judge) Lenient() bool {
 	lately := func(kinds Trouble, where int) bool { return j.troubled(kinds, where, j.now()-j.settling(), j.now()) }
-	return lately(Hidden|Stopped|Slow, anywhere) ||
-		lately(Outage, 0) && lately(Outage|Rebalancing, 1) || lately(Rebalancing, 0) && lately(Outage, 1)
+	return lately(Hidden|Stopped|Slow, anywhere) || j.failedInTurn(j.now()-j.settling(), j.now()) ||
+		lately(Outage, 0) && lately(Rebalancing, 1) || lately(Rebalancing, 0) && lately(Outage, 1)
 }
 
 // judgePlace holds a record to P3 and P4, given the stamps that came before it.

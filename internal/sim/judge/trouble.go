@@ -60,3 +60,12 @@ func (j *Judge) troubled(kinds Trouble, where int, from, until time.Duration) bo
 // settling is how long a group may feel a fault after its end: docs/groups.md gives a cluster that is back a session
 // and 5 s.
 func (j *Judge) settling() time.Duration { return j.terms.Session + 5*time.Second }
+
+// failedInTurn reports whether both clusters were down within that time, or one that was had died before the group got
+// over the other's outage. It may then come back with a claim that the other never saw.
+func (j *Judge) failedInTurn(from, until time.Duration) bool {
+	return slices.ContainsFunc(j.troubles, func(t trouble) bool {
+		return t.kind&Outage != 0 && t.from <= until && from <= t.until &&
+			j.troubled(Outage, 1-t.where, min(from, t.from-j.settling()), until)
+	})
+}
