@@ -301,8 +301,9 @@ func TestAtMostOneServesAndInTheEndOneDoes(t *testing.T) {
 	}
 }
 
-func TestAClaimThatOnlyADeadClusterTookOustsNoOne(t *testing.T) {
-	s := newTale(t, "/me")
+// outlasts has the member claim while a is down, and serve on when a comes back with a living rival's claim.
+func (s *tale) outlasts(rival checkpoint.Version) {
+	s.t.Helper()
 	s.stand(ownership.Mine, ownership.Out, ownership.Writable)
 	s.see(checkpoint.Version{}, nil, b)
 	s.claim(b)
@@ -310,8 +311,12 @@ func TestAClaimThatOnlyADeadClusterTookOustsNoOne(t *testing.T) {
 	s.see(s.mine, nil, b)
 	s.want(ownership.Serve)
 	s.stand(ownership.Mine, ownership.Writable, ownership.Writable)
-	s.see(version(1, "/them", false), roster("/me", "/them"), a)
+	s.see(rival, roster("/me", rival.Owner), a)
 	s.want(ownership.Serve)
+}
+
+func TestAClaimThatOnlyADeadClusterTookOustsNoOne(t *testing.T) {
+	newTale(t, "/me").outlasts(version(1, "/them", false))
 }
 
 // The rival claimed while b was down, so it has skipped as many terms as this member does without a.
@@ -323,15 +328,7 @@ func TestAClaimBeatsOneThatWasSeenOnAClusterBeforeItDied(t *testing.T) {
 
 	s := newTale(t, "/me")
 	s.see(rival.mine, roster("/me", "/them"), a)
-	s.stand(ownership.Mine, ownership.Out, ownership.Writable)
-	s.see(checkpoint.Version{}, nil, b)
-	s.claim(b)
-	s.now += time.Second
-	s.see(s.mine, nil, b)
-	s.want(ownership.Serve)
-	s.stand(ownership.Mine, ownership.Writable, ownership.Writable)
-	s.see(rival.mine, roster("/me", "/them"), a)
-	s.want(ownership.Serve)
+	s.outlasts(rival.mine)
 }
 
 func TestAPartitionIsNotTakenBackFromAClusterThatLacksItsRelease(t *testing.T) {
