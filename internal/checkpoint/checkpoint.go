@@ -89,6 +89,8 @@ func (l Lane) Within(start, end int64) Lane {
 		l = Lane{Identity: l.Identity, Position: Position{Offset: start}, Floor: l.Offset}
 	case l.Offset < start:
 		l.Offset, l.Floor = start, start
+	case l.Unscanned > 0: // a bare offset does not say that what is gone was ever read
+		l.Floor = max(l.Floor, start)
 	}
 	l.Unscanned = min(l.Unscanned, l.Offset-start)
 	return l

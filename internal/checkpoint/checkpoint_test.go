@@ -205,3 +205,19 @@ func TestALaneThatStartedOverBeatsItsHigherOffsetFromBefore(t *testing.T) {
 		}
 	}
 }
+
+// A repaired copy is dropped unseen if its source is between the floor and the offset. Kafka's tool may have set this
+// offset to the earliest, so what retention took before it must not count as read.
+func TestABareOffsetDoesNotVouchForWhatRetentionTook(t *testing.T) {
+	const start, end = 100, 200
+	id := checkpoint.Identity{ClusterID: "A", TopicID: "t"}
+	for _, offset := range []int64{0, start - 1, start, start + 1, end} {
+		resumed, err := checkpoint.Resume([2]*checkpoint.Commit{{Identity: id, Offset: offset}}, time.Now())
+		if lane := resumed.Lanes[0].Within(start, end); err != nil || lane.Floor != start || lane.Offset != max(offset, start) {
+			t.Errorf("at %d: %+v, %v", offset, lane, err)
+		}
+	}
+	if read := (checkpoint.Lane{Identity: id, Position: checkpoint.Position{Offset: start}}).Within(start, end); read.Floor != 0 {
+		t.Errorf("a lane that was read up to the log's start has the floor %d", read.Floor)
+	}
+}
