@@ -137,7 +137,7 @@ func (l *partitionLog) namesBelow(offset int64, names []judge.Stamp) []judge.Sta
 
 // producePlain appends a record without a stamp. To the judge it is the only one of a writer of its own.
 func (w *world) producePlain(c *cluster) {
-	run, number := w.judge.Opened(judge.Writer{Directory: -1}, judge.NoRun), len(w.refusedBy)
+	run, number := w.judge.Opened(judge.Writer{Directory: judge.NoDirectory}, judge.NoRun), len(w.refusedBy)
 	w.accept(run, [2]bool{})
 	c.append(message{number: number, name: judge.Stamp{Run: run, Partition: w.random.IntN(w.partitions), Seq: 1}, timestamp: w.now}, judge.Live)
 	w.judge.Settled(number, judge.Receipt{Failed: true})

@@ -9,6 +9,9 @@ import (
 // after a change of authority, and a claim that waits for a silent cluster.
 const handover = 7 * time.Second
 
+// slowClaim is what a slow cluster may add to that: a claim reads each cluster again after two of its round trips.
+const slowClaim = 4 * time.Second
+
 // End judges what can be judged only once everything has drained. generations are those of the partitions' owners.
 func (j *Judge) End(generations []uint64) {
 	for _, r := range j.records {
@@ -65,8 +68,11 @@ func (j *Judge) judgeDelivery(s *stamped) {
 		if j.troubled(Outage|Slow, 1-c, from, at) && j.terms.Clusters == 2 {
 			limit += handover
 		}
+		if j.troubled(Slow, 1-c, from, at) {
+			limit += slowClaim
+		}
 		if j.mayBeHeld(s.Partition, landed, at) {
-			limit += j.terms.GapTimeout
+			limit += j.lastFilled(s, landed, at) - landed + j.terms.GapTimeout
 		}
 		if parent := j.runs[s.Run].parent; parent != NoRun && j.runs[parent].cloned && j.troubled(Unsteady, 1-c, from, at) {
 			continue // a writer that runs on beside its copy looks like the end of the run before, being refilled
@@ -75,6 +81,18 @@ func (j *Judge) judgeDelivery(s *stamped) {
 			j.Fail("P5", "%v was in cluster %c at %v, and waited %v to be delivered", s.Stamp, 'a'+c, landed, at-landed)
 		}
 	}
+}
+
+// lastFilled returns when, in that time, a record that s follows last came into a log, or else from. GapTimeout counts
+// from then.
+func (j *Judge) lastFilled(s *stamped, from, until time.Duration) time.Duration {
+	for _, other := range j.all {
+		follows := s.from(other.Stamp) || other.Partition == s.Partition && other.Run != s.Run && j.descends(s.Run, other.Run)
+		if landed := min(other.landedAt[0], other.landedAt[1]); follows && landed < until-promptly {
+			from = max(from, landed)
+		}
+	}
+	return from
 }
 
 // mayBeHeld reports whether some record of the partition, undelivered in that time, came before the one that it follows.

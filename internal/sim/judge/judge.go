@@ -95,6 +95,7 @@ const (
 	againCrash      Note = "P2 repeated: after a crash, past the commits in reach"
 	againSplit      Note = "P2 repeated: a member was cut off or stopped"
 	againBoth       Note = "P2 repeated: every cluster had failed"
+	againUnstamped  Note = "P2 repeated: unstamped, as a cluster failed"
 	againSlow       Note = "P2 repeated: commits were slower than a claim's wait"
 	twoStamps       Note = "P2 stamped by both copies of a directory"
 	quietHead       Note = "P4 unreported: a head at the start, or after a reset"
@@ -102,11 +103,13 @@ const (
 	timedDelivery   Note = "P5 deliveries held to a deadline"
 	shortRefused    Note = "P6 not sent: refused"
 	shortCrash      Note = "P6 not sent: unspilled at a crash"
+	shortReplaced   Note = "P6 not sent: no disk, and the cluster that had it was replaced"
 	shortGivenUp    Note = "P6 not sent: given up, and counted"
 )
 
 // Notes lists them all.
 var Notes = []Note{
 	lostDestroyed, lostSkipped, lostLate, keptDead, againUnfinished, againReset, againCrash, againSplit, againBoth,
-	againSlow, twoStamps, quietHead, timedReceipt, timedDelivery, shortRefused, shortCrash, shortGivenUp,
+	againUnstamped, againSlow, twoStamps, quietHead, timedReceipt, timedDelivery, shortRefused, shortCrash,
+	shortReplaced, shortGivenUp,
 }

@@ -146,12 +146,7 @@ func (t *Tenure) Handed(batch []Record, gaps []Gap) {
 			t.j.Fail("P1", "member %d delivers %v, which is in no log", t.member, r.Stamp)
 			continue
 		}
-		if t.known.finished.Bit(s.index) == 1 || slices.ContainsFunc(t.pending, func(d *delivery) bool { return d.stamped == s }) {
-			t.j.Fail("P2", "member %d repeats %v, which it or a checkpoint that it read had delivered", t.member, s.Stamp)
-		}
-		for _, earlier := range s.deliveries {
-			t.judgeRepeat(earlier)
-		}
+		t.judgeOnce(s)
 		t.judgePlace(s, r.Late, seen, gaps)
 		d := &delivery{stamped: s, by: t, generation: t.known.generation, at: t.j.now(), committedAt: [2]time.Duration{never, never}}
 		s.deliveries, t.pending = append(s.deliveries, d), append(t.pending, d)
@@ -170,6 +165,21 @@ func (t *Tenure) Finished(n int) {
 	}
 }
 
+// judgeOnce holds a record to P2.
+func (t *Tenure) judgeOnce(s *stamped) {
+	j := t.j
+	switch {
+	case len(s.deliveries) > 0 && j.runs[s.Run].Directory == NoDirectory && j.lately(Outage, anywhere):
+		j.count(againUnstamped)
+		return
+	case t.known.finished.Bit(s.index) == 1 || slices.ContainsFunc(t.pending, func(d *delivery) bool { return d.stamped == s }):
+		j.Fail("P2", "member %d repeats %v, which it or a checkpoint that it read had delivered", t.member, s.Stamp)
+	}
+	for _, earlier := range s.deliveries {
+		t.judgeRepeat(earlier)
+	}
+}
+
 // judgeRepeat asks why the member did not know of an earlier delivery.
 func (t *Tenure) judgeRepeat(d *delivery) {
 	j, now := t.j, t.j.now()
@@ -181,8 +191,11 @@ func (t *Tenure) judgeRepeat(d *delivery) {
 		return d.committedAt[c] < t.began && !j.troubled(Outage|Hidden, c, d.committedAt[c], now)
 	}
 	heldUp := func(c int) bool {
-		since := max(d.by.began, from)
-		return d.committedAt[c] > t.began && j.troubled(Rebalancing, c, since, now) && j.troubled(Outage, 1-c, since, now)
+		since, until := max(d.by.began, from), now
+		if d.committedAt[c] <= t.began { // in time for this owner, but one in between may have overwritten it unread
+			since, until = d.at, d.committedAt[c]
+		}
+		return j.troubled(Rebalancing, c, since, until) && j.troubled(Outage, 1-c, since, until)
 	}
 	switch killed := j.killed[d.by.member]; {
 	case d.generation != t.known.generation:
@@ -204,9 +217,8 @@ func (t *Tenure) judgeRepeat(d *delivery) {
 
 // Lenient reports whether the faults of the moment could excuse a repeat between two members that are both alive.
 func (j *Judge) Lenient() bool {
-	lately := func(kinds Trouble, where int) bool { return j.troubled(kinds, where, j.now()-j.settling(), j.now()) }
-	return lately(Hidden|Stopped|Slow, anywhere) || j.failedInTurn(j.now()-j.settling(), j.now()) ||
-		lately(Outage, 0) && lately(Rebalancing, 1) || lately(Rebalancing, 0) && lately(Outage, 1)
+	return j.lately(Hidden|Stopped|Slow, anywhere) || j.failedInTurn(j.now()-j.settling(), j.now()) ||
+		j.lately(Outage, 0) && j.lately(Rebalancing, 1) || j.lately(Rebalancing, 0) && j.lately(Outage, 1)
 }
 
 // judgePlace holds a record to P3 and P4, given the stamps that came before it.

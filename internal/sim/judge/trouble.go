@@ -61,6 +61,10 @@ func (j *Judge) troubled(kinds Trouble, where int, from, until time.Duration) bo
 // and 5 s.
 func (j *Judge) settling() time.Duration { return j.terms.Session + 5*time.Second }
 
+func (j *Judge) lately(kinds Trouble, where int) bool {
+	return j.troubled(kinds, where, j.now()-j.settling(), j.now())
+}
+
 // failedInTurn reports whether both clusters were down within that time, or one that was had died before the group got
 // over the other's outage. It may then come back with a claim that the other never saw.
 func (j *Judge) failedInTurn(from, until time.Duration) bool {

@@ -1,6 +1,9 @@
 package judge
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 const (
 	// promptly is how soon a healthy cluster gives a receipt. It is below SpillAfter, so that a writer which waits
@@ -19,6 +22,9 @@ const (
 	Cluster
 	All
 )
+
+// NoDirectory is that of a plain producer, whose records have no stamp.
+const NoDirectory = -1
 
 // A Writer is how a directory is run.
 type Writer struct {
@@ -190,6 +196,8 @@ func (j *Judge) judgeCopies() {
 				j.count(shortRefused)
 			case r.unspilled:
 				j.count(shortCrash)
+			case !j.runs[r.run].Spills && j.troubled(Outage, 1-c, r.at, j.now()) && r.destroyed():
+				j.count(shortReplaced)
 			default:
 				j.count(shortGivenUp)
 				if short[r.run]++; short[r.run] > j.givenUpSince(r.run) {
@@ -198,6 +206,10 @@ func (j *Judge) judgeCopies() {
 			}
 		}
 	}
+}
+
+func (r *record) destroyed() bool {
+	return !slices.ContainsFunc(r.stamps, func(s *stamped) bool { return s.copies > 0 })
 }
 
 func (j *Judge) givenUpSince(run int) (copies int) {
