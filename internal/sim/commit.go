@@ -33,6 +33,7 @@ func (s *source) commit() {
 // write waits behind the member's join, as librdkafka's commit does.
 func (s *source) write(writes []write, incarnation int) {
 	if s.joining && s.generation != 0 {
+		s.judge.Troubled(judge.Rebalancing, s.index, joinPoll/2)
 		s.after(joinPoll/2, func() { s.write(writes, incarnation) })
 		return
 	}

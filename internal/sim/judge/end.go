@@ -9,8 +9,8 @@ import (
 // after a change of authority, and a claim that waits for a silent cluster.
 const handover = 7 * time.Second
 
-// slowClaim is what a slow cluster may add to that: a claim reads each cluster again after two of its round trips.
-const slowClaim = 4 * time.Second
+// slowClaim is what a slow cluster may add to that. A claim takes about eight of its round trips, of up to 1.8 s each.
+const slowClaim = 8 * time.Second
 
 // End judges what can be judged only once everything has drained. generations are those of the partitions' owners.
 func (j *Judge) End(generations []uint64) {
