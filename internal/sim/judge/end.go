@@ -9,7 +9,8 @@ import (
 // after a change of authority, and a claim that waits for a silent cluster.
 const handover = 7 * time.Second
 
-// slowClaim is what a slow cluster may add to that. A claim takes about eight of its round trips, of up to 1.8 s each.
+// slowClaim is what a slow cluster may add to that. The two together cover a claim's eight or so round trips to it, of
+// up to 1.8 s each.
 const slowClaim = 8 * time.Second
 
 // End judges what can be judged only once everything has drained. generations are those of the partitions' owners.
@@ -83,12 +84,14 @@ func (j *Judge) judgeDelivery(s *stamped) {
 	}
 }
 
+func (s *stamped) firstLanded() time.Duration { return min(s.landedAt[0], s.landedAt[1]) }
+
 // lastFilled returns when, in that time, a record that s follows last came into a log, or else from. GapTimeout counts
 // from then.
 func (j *Judge) lastFilled(s *stamped, from, until time.Duration) time.Duration {
 	for _, other := range j.all {
 		follows := s.from(other.Stamp) || other.Partition == s.Partition && other.Run != s.Run && j.descends(s.Run, other.Run)
-		if landed := min(other.landedAt[0], other.landedAt[1]); follows && landed < until-promptly {
+		if landed := other.firstLanded(); follows && landed < until-promptly {
 			from = max(from, landed)
 		}
 	}
@@ -98,8 +101,7 @@ func (j *Judge) lastFilled(s *stamped, from, until time.Duration) time.Duration 
 // mayBeHeld reports whether some record of the partition, undelivered in that time, came before the one that it follows.
 func (j *Judge) mayBeHeld(partition int, from, until time.Duration) bool {
 	return slices.ContainsFunc(j.all, func(s *stamped) bool {
-		landed := min(s.landedAt[0], s.landedAt[1])
-		if s.Partition != partition || landed > until || len(s.deliveries) > 0 && s.deliveries[0].at < from {
+		if s.Partition != partition || s.firstLanded() > until || len(s.deliveries) > 0 && s.deliveries[0].at < from {
 			return false
 		}
 		if s.Seq == 1 {

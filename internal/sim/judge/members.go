@@ -168,11 +168,11 @@ func (t *Tenure) Finished(n int) {
 // judgeOnce holds a record to P2.
 func (t *Tenure) judgeOnce(s *stamped) {
 	j := t.j
-	switch {
-	case len(s.deliveries) > 0 && j.runs[s.Run].Directory == NoDirectory && j.lately(Outage, anywhere):
+	if len(s.deliveries) > 0 && j.runs[s.Run].Directory == NoDirectory && j.lately(Outage, anywhere) {
 		j.count(againUnstamped)
 		return
-	case t.known.finished.Bit(s.index) == 1 || slices.ContainsFunc(t.pending, func(d *delivery) bool { return d.stamped == s }):
+	}
+	if t.known.finished.Bit(s.index) == 1 || slices.ContainsFunc(t.pending, func(d *delivery) bool { return d.stamped == s }) {
 		j.Fail("P2", "member %d repeats %v, which it or a checkpoint that it read had delivered", t.member, s.Stamp)
 	}
 	for _, earlier := range s.deliveries {
