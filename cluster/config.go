@@ -17,6 +17,9 @@ import (
 // ErrSame means that a and b lead to one and the same cluster.
 var ErrSame = errors.New("a and b are the same cluster")
 
+// ErrCompacted means that a topic's cleanup.policy includes compact. The writer and the consumer refuse such a topic.
+var ErrCompacted = errors.New("the topic is compacted, so a late record could bring back an old value; set its cleanup.policy to delete")
+
 // Config is the way to one cluster. The zero Config means that there is no such cluster.
 //
 // It is safe to print and to log: passwords, keys and the values of unknown properties are hidden.

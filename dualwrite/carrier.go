@@ -2,45 +2,99 @@ package dualwrite
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/outbox"
 	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
-// rebuildInterval keeps a producer that fails at once from being rebuilt in a tight loop.
-const rebuildInterval = 250 * time.Millisecond
+const (
+	// A producer is not replaced before it is this old. The time doubles, up to the most, for as long as no producer
+	// can be had: a broker logs each attempt, and each costs connections and a login.
+	leastRebuildInterval = 250 * time.Millisecond
+	mostRebuildInterval  = 8 * time.Second
+	// provenAfter is how long an idle producer must live to show that it was given an id.
+	provenAfter = 3 * time.Second
+)
 
-// A carrier keeps a gapless producer in service. Any failure ends one, and the next starts from the cursors.
+// A producer is a client.Producer or a client.Batcher.
+type producer interface {
+	Send(n int, fill func(i int, m *kafka.Message) error) (queued int, err error)
+	Stranded() bool
+	Retire()
+	Close()
+}
+
+// A carrier keeps a producer in service. Each one's successor starts from the cursors.
 type carrier struct {
 	link    *link
 	role    outbox.Carrier
 	rebuild wake.Signal
-	builtAt time.Time
 
-	// Written only by run, with the writer's mutex held.
-	producer   *producer // nil until first needed, and while it is being replaced
-	rebuilding bool
+	// Guarded by the writer's mutex.
+	producer producer // nil while it is being replaced
+	builtAt  time.Time
+	fatal    error         // what ended the last producer, until a later one works
+	interval time.Duration // from builtAt to the next build
 }
 
-func (c *carrier) build() (*producer, error) {
-	c.builtAt = time.Now()
-	l := c.link
-	return client.NewProducer(l.target, client.ProducerOptions[outbox.Ticket]{
-		OnReports: l.report,
-		OnFatal: func(err error) {
-			l.w.step(func(*outbox.Outbox, outbox.Time) { l.fatal = err })
-			c.rebuild.Ring()
-		},
+func newCarrier(l *link, role outbox.Carrier) (c *carrier, err error) {
+	c = &carrier{link: l, role: role, rebuild: wake.New(), builtAt: time.Now(), interval: leastRebuildInterval}
+	c.producer, err = c.build()
+	return c, err
+}
+
+func (c *carrier) build() (producer, error) {
+	opts := client.ProducerOptions[outbox.Ticket]{NoCreate: true, OnReports: c.report, OnFatal: c.fail}
+	if c.role == outbox.Batches {
+		return client.NewBatcher(c.link.target, opts), nil
+	}
+	return client.NewProducer(c.link.target, opts)
+}
+
+func (c *carrier) report(reports []client.Report[outbox.Ticket]) {
+	c.link.w.step(func(o *outbox.Outbox, now outbox.Time) {
+		for _, r := range reports {
+			if r.Err != nil {
+				code := client.Code(r.Err)
+				o.Failed(r.Ticket, faultOf(code), int(code), r.Err, now)
+				continue
+			}
+			o.Confirmed(r.Ticket, now)
+			c.link.confirmed, c.fatal, c.interval = now, nil, leastRebuildInterval
+		}
 	})
 }
 
-// stranded reports whether the producer finds no broker of a cluster that answers surveys.
+func (c *carrier) fail(err error) {
+	c.link.w.mu.Lock()
+	defer c.link.w.mu.Unlock()
+	if c.fatal = err; c.unavailable() {
+		c.interval = min(2*c.interval, mostRebuildInterval)
+	}
+	c.rebuild.Ring()
+}
+
+var errNoProducer = errors.New("a producer cannot be created")
+
+// unavailable reports whether the last producer was never of any use. The caller holds the writer's mutex.
+func (c *carrier) unavailable() bool {
+	return errors.Is(c.fatal, client.ErrNoProducerID) || errors.Is(c.fatal, errNoProducer)
+}
+
+// stranded reports whether the producer finds no broker of a cluster that answers surveys. It also notices one that
+// has turned out to work, with nothing to send.
 func (c *carrier) stranded() bool {
 	c.link.w.mu.Lock()
 	p, answers := c.producer, c.link.err == nil
+	if p != nil && answers && c.unavailable() && len(c.rebuild) == 0 && time.Since(c.builtAt) > provenAfter {
+		c.fatal, c.interval = nil, leastRebuildInterval
+	}
 	c.link.w.mu.Unlock()
 	return p != nil && answers && p.Stranded()
 }
@@ -60,29 +114,28 @@ func (c *carrier) run(ctx context.Context) {
 }
 
 func (c *carrier) replace(ctx context.Context) {
-	l, old := c.link, c.producer
+	l := c.link
 	l.w.mu.Lock()
-	c.producer, c.rebuilding = nil, true
+	old, due := c.producer, c.builtAt.Add(c.interval)
+	c.producer = nil
 	l.w.mu.Unlock()
 	if old != nil {
-		old.Retire() // its last reports name the suspects
+		old.Retire() // its last reports say what ended it
 		l.tasks.Go(old.Close)
 	}
-	select {
-	case <-time.After(rebuildInterval - time.Since(c.builtAt)):
-	case <-ctx.Done():
+	if wake.Sleep(ctx, time.Until(due)) != nil {
 		return
 	}
 
 	c.rebuild.Clear() // the old producer's failures are all answered by this
 	p, err := c.build()
 	l.w.mu.Lock()
-	defer l.w.unlock()
-	if err != nil {
-		l.fatal = fmt.Errorf("creating a producer: %w", err)
-		c.rebuild.Ring()
-		return
+	if c.builtAt = time.Now(); err == nil {
+		c.producer = p
+		l.w.outbox.Rewind(int(l.name), c.role, l.w.clock.Now())
 	}
-	c.producer, c.rebuilding = p, false
-	l.w.outbox.Rewind(int(l.name), c.role)
+	l.w.unlock()
+	if err != nil {
+		c.fail(fmt.Errorf("%w: %w", errNoProducer, err))
+	}
 }

@@ -1,6 +1,7 @@
 package dualwrite
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -23,24 +24,37 @@ const (
 // Drain waits until every record accepted before the call is in a cluster, so that none is left only on this disk
 // (dead letters apart). Call it before the volume goes away. Under Spool it ships what was set aside.
 //
-// If the context ends first, the error is a *DrainError. A cluster may still be owed records that the other has:
-// Status gives its backlog.
+// If the context ends first, or damage keeps records from being sent, the error is a *DrainError. A cluster may still
+// be owed records that the other has, and would never get them if the volume went: see DrainAll.
 func (w *Writer) Drain(ctx context.Context) error {
+	return w.drain(ctx, (*outbox.Outbox).Drained, func(_, onlyOnDisk uint64) bool { return onlyOnDisk > 0 })
+}
+
+// DrainAll is like Drain, but waits until no cluster is owed any of those records. With one cluster down, it waits
+// for that cluster. Those that a cluster has refused, or that were given up, are not owed: Status counts them.
+func (w *Writer) DrainAll(ctx context.Context) error {
+	return w.drain(ctx, (*outbox.Outbox).Copied, func(unread, _ uint64) bool { return unread > 0 })
+}
+
+// drain waits for a condition on the records accepted so far. lacking says whether those that damage has kept back matter.
+func (w *Writer) drain(ctx context.Context, done func(*outbox.Outbox, outbox.Time) bool, lacking func(unread, onlyOnDisk uint64) bool) error {
 	until := w.clock.Now()
-	var drained, closed bool
+	var drained bool
+	var cause error
 	w.poll(ctx, func(o *outbox.Outbox, _ outbox.Time) bool {
 		o.Ship()
-		drained, closed = o.Drained(until), w.abandoned
-		return drained || closed
+		switch drained = done(o, until); {
+		case drained && lacking(outbox.Unread(o.Holes())):
+			drained, cause = false, w.spiller.damage()
+		case w.abandoned:
+			cause = ErrClosed
+		}
+		return drained || cause != nil
 	})
-	switch {
-	case drained:
+	if drained {
 		return nil
-	case closed:
-		return &DrainError{w.Status().OnlyOnDisk, ErrClosed}
-	default:
-		return &DrainError{w.Status().OnlyOnDisk, ctx.Err()}
 	}
+	return &DrainError{w.Status().OnlyOnDisk, cmp.Or(cause, ctx.Err())}
 }
 
 // poll checks done, holding w.mu, until it is true or the context ends.
@@ -62,7 +76,8 @@ func (w *Writer) poll(ctx context.Context, done func(o *outbox.Outbox, now outbo
 
 // Close stops accepting records, lets the clusters that keep up finish, and writes what is still owed to disk for
 // the next Open to send. Every pending callback runs; a record that has not reached its ack level gets ErrClosed.
-// Records left on disk are no error: Status, which still works, counts them.
+// Records left on disk are no error: Status, which still works, counts them. Acknowledged records that are in no
+// cluster any more, and that the strategy or a failed disk does not let it keep, are an error and count as Lost.
 //
 // Close stops waiting for clusters in time to keep the context's deadline, which is 30 s if it has none. The
 // final writes are made even if the context has ended, unless the disk fails or takes five seconds over one.
@@ -105,6 +120,10 @@ func (w *Writer) close(ctx context.Context) error {
 		w.control.Stop() // a spiller whose disk hangs has not got to it
 	}
 
+	if w.lost > 0 {
+		errs.Addf("%d acknowledged records are lost: the cluster that had them was replaced, and they could not be kept on disk", w.lost)
+	}
+
 	close(w.receipts.finish)
 	select {
 	case <-w.receipts.done:
@@ -122,7 +141,7 @@ func (w *Writer) close(ctx context.Context) error {
 // abandon settles the receipts that are still pending.
 func (w *Writer) abandon() {
 	w.step(func(o *outbox.Outbox, _ outbox.Time) {
-		o.Abandon()
+		w.lost = o.Abandon()
 		w.abandoned = true
 	})
 }

@@ -1,8 +1,10 @@
 package dualwrite
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"os"
 
 	"github.com/dualkafka/dualkafka/internal/control"
@@ -26,7 +28,7 @@ func (c controlled) Status(context.Context) (control.Status, error) {
 	for name, cluster := range s.Clusters {
 		out.Clusters = append(out.Clusters, control.ClusterStatus{
 			ID: meta.ClusterIDs[name], State: cluster.State.String(), Err: errorText(cluster.Err),
-			Backlog: cluster.Backlog, SetAside: cluster.SetAside, Confirmed: cluster.Confirmed, Refused: cluster.Refused,
+			Backlog: cluster.Backlog, Growing: cluster.Growing, SetAside: cluster.SetAside, Confirmed: cluster.Confirmed, Refused: cluster.Refused,
 		})
 	}
 	return out, nil
@@ -59,7 +61,11 @@ func (c controlled) Read(ctx context.Context, from control.Place) (control.Page,
 	var readErr error
 	for ctx.Err() == nil {
 		var low, end uint64
-		if err := c.step(func(o *outbox.Outbox, _ outbox.Time) { low, end = o.OnDisk(from.Queue) }); err != nil {
+		err := c.step(func(o *outbox.Outbox, _ outbox.Time) {
+			low, end = o.OnDisk(from.Queue)
+			page.Moved = from.Pos < min(low, o.Unsent(from.Queue))
+		})
+		if err != nil {
 			return page, err
 		}
 		if readErr != nil && low <= page.From {
@@ -87,6 +93,33 @@ func (c controlled) Remove(ctx context.Context, r control.Removal) (control.Remo
 		c.w.opts.Logger.Info("removed dead letters on request", "records", removed.Found, "retried", r.Retry)
 	}
 	return removed, err
+}
+
+func (c controlled) Amend(_ context.Context, a control.Amendment) (effect outbox.Effect, err error) {
+	if a.Action == outbox.Retire && a.Cluster < len(c.w.links) {
+		return effect, control.ErrInUse
+	}
+	gone := c.step(func(o *outbox.Outbox, now outbox.Time) {
+		if a.Execute {
+			effect, err = o.Amend(a.Amendment, now)
+		} else {
+			effect, err = o.Plan(a.Amendment)
+		}
+	})
+	if err = cmp.Or(gone, err); err == nil && a.Execute {
+		c.w.opts.Logger.Warn("changing the backlog on request", "action", a.Action, "topic", a.Topic, "to", a.To,
+			"in_no_cluster", effect.InNoCluster, "in_one_cluster", effect.InOneCluster)
+	}
+	return effect, err
+}
+
+func (c controlled) Amending(context.Context) (amending bool, err error) {
+	var diskErr error
+	err = c.step(func(o *outbox.Outbox, _ outbox.Time) { amending, diskErr = o.Amending(), c.w.spiller.writeErr })
+	if amending && diskErr != nil {
+		err = fmt.Errorf("%w; the change will be finished when it can be", diskErr)
+	}
+	return amending, err
 }
 
 func (c controlled) Ship(_ context.Context, until outbox.Time) (debt outbox.Debt, err error) {

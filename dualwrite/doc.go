@@ -15,5 +15,5 @@
 //
 //   - Give each writer a directory of its own, on a volume that outlives the process.
 //   - Treat a record as written only once it has its receipt. One without may or may not be.
-//   - Call Close before exiting, and Drain before the volume goes away.
+//   - Call Close before exiting, and Drain or DrainAll before the volume goes away.
 package dualwrite

@@ -101,6 +101,7 @@ func (v *watcher) look(s Status, last bool) {
 	v.count("spilling records to disk", slog.LevelInfo, s.Spilled-v.last.Spilled, v.events.Spilled, last)
 	v.count("dropping records: memory is full", slog.LevelWarn, s.Dropped-v.last.Dropped, v.events.Dropped, last)
 	v.count("giving up records that only the other cluster has", slog.LevelWarn, s.GivenUp-v.last.GivenUp, v.events.GivenUp, last)
+	v.count("losing acknowledged records: the only cluster that had them has lost them", slog.LevelError, s.Lost-v.last.Lost, nil, last)
 	v.count("keeping refused records as dead letters", slog.LevelError, s.DeadLetters-min(v.last.DeadLetters, s.DeadLetters), nil, last)
 	v.last = s
 }
@@ -110,6 +111,9 @@ func (v *watcher) cluster(was, now ClusterStatus, otherID string) {
 		v.causes[now.Name] = client.Causes{}
 	}
 	newCause := v.causes[now.Name].Add(now.Err)
+	if now.Growing && !was.Growing {
+		v.log.Warn("the backlog is growing: records come faster than the cluster takes them", "cluster", now.Name, "backlog", now.Backlog)
+	}
 	changed := now.ID != was.ID || now.State != was.State
 	if !changed && !newCause {
 		return

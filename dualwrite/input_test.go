@@ -112,7 +112,7 @@ func TestDirectoriesThatCannotBeUsed(t *testing.T) {
 	rig.Must(t, os.WriteFile(file, nil, 0o600))
 
 	newer := t.TempDir()
-	store, err := disk.Open(disk.Options{Dir: filepath.Join(newer, "fallback"), Format: 2})
+	store, err := disk.Open(disk.Options{Dir: filepath.Join(newer, "fallback"), Format: 99})
 	rig.Must(t, err)
 	rig.Must(t, store.Close())
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -46,6 +47,16 @@ var (
 // fallback, however busy the machine.
 func inOneBatch(o *dualwrite.Options) {
 	o.A.Properties["linger.ms"], o.B.Properties["linger.ms"], o.Ack = 50, 50, dualwrite.AckCluster
+}
+
+// createHidden makes a topic whose settings cannot be read, so that only a broker's refusal shows them.
+func (r *trial) createHidden(role string, partitions int, configs map[string]string) []shard {
+	r.t.Helper()
+	shards := r.create(role, partitions, configs)
+	for _, c := range r.clusters {
+		rig.Must(r.t, c.Deny(shards[0].topic, kafka.ACLOperationDescribeConfigs))
+	}
+	return shards
 }
 
 // lace produces poisoned records among sound ones: first, in the middle, side by side and last. It returns their
@@ -90,7 +101,7 @@ func refusedByBothIsADeadLetter(t *testing.T, project *kafkatest.Project) {
 	for _, p := range []poison{oversized, keyless, backdated} {
 		t.Run(p.name, func(t *testing.T) {
 			r := newTrial(t, project, inOneBatch)
-			strict := r.create("strict", 1, p.configs)[0]
+			strict := r.createHidden("strict", 1, p.configs)[0]
 			dead := r.lace(strict, p)
 			r.flush()
 			r.feed(40, strict)
@@ -104,7 +115,7 @@ func refusedAfterItsReceiptIsAnEvent(t *testing.T, project *kafkatest.Project) {
 	r := newTrial(t, project)
 	strict := r.create("strict", 1, oversized.configs)[0]
 	for _, c := range r.clusters {
-		rig.Must(t, c.Deny(strict.topic, kafka.ACLOperationWrite))
+		rig.Must(t, c.Deny(strict.topic, kafka.ACLOperationWrite, kafka.ACLOperationDescribeConfigs))
 	}
 	// The first record makes the topic known, so that the receipts of the rest have stamps.
 	r.feed(1, strict)
@@ -154,13 +165,13 @@ func limitBelowTheBatchSizeLosesNothing(t *testing.T, project *kafkatest.Project
 	r.wantDead(nil, narrow, kafka.ErrMsgSizeTooLarge, false)
 }
 
-// Each poisoned record ends both clusters' producers while they have other partitions' records in flight.
+// The first poisoned record ends both clusters' producers while they have other partitions' records in flight.
 func rebuildsKeepTheOrder(t *testing.T, project *kafkatest.Project) {
 	const rounds = 6
 	r := newTrial(t, project, func(o *dualwrite.Options) {
 		o.A.Properties["batch.num.messages"], o.B.Properties["batch.num.messages"], o.Ack = 50, 50, dualwrite.AckCluster
 	})
-	shards := append(r.create("strict", 2, keyless.configs), r.create("bystander", 2, nil)...)
+	shards := append(r.createHidden("strict", 2, keyless.configs), r.create("bystander", 2, nil)...)
 	var dead []int
 	began := time.Now()
 	for range rounds {
@@ -176,13 +187,48 @@ func rebuildsKeepTheOrder(t *testing.T, project *kafkatest.Project) {
 	r.wantDead(dead, shards[0], keyless.code, false)
 
 	for _, c := range r.clusters {
-		strict, err := c.Producers(shards[0].topic, shards[0].partition)
-		rig.Must(t, err)
 		bystander, err := c.Producers(shards[2].topic, shards[2].partition)
-		rig.Must(t, err)
-		if strict < rounds || bystander < 2 || bystander >= rounds {
-			t.Errorf("%s saw %d and %d producers in %d rounds; want one for each round, and the bystander disturbed by the first alone",
-				c.Name(), strict, bystander, rounds)
+		if rig.Must(t, err); bystander != 2 {
+			t.Errorf("%s saw %d producers in %d rounds; want the bystander disturbed by the first alone", c.Name(), bystander, rounds)
+		}
+	}
+}
+
+// A steady stream that has fallen past the age limit must get ahead of it again, though the limit moves with time.
+func onlyWhatIsTooOldIsRefused(t *testing.T, project *kafkatest.Project) {
+	const limit, behind, rate = 4 * time.Second, 6 * time.Second, 500
+	r := newTrial(t, project)
+	dated := r.createHidden("dated", 1, map[string]string{"message.timestamp.before.max.ms": strconv.Itoa(int(limit.Milliseconds()))})[0]
+	r.feed(1, dated)
+	r.awaitNoBacklog()
+
+	// This is the backlog that an outage leaves.
+	first, began := r.next, time.Now().Add(-behind)
+	timestamp := func(n int) time.Time { return began.Add(time.Duration(n-first) * time.Second / rate) }
+	rig.Await(t, func() error {
+		for n := r.next; timestamp(n).Before(time.Now()); n++ {
+			r.offer(dated, func(m *kafka.Message) { m.Timestamp = timestamp(n) })
+		}
+		if s := r.Status(); s.Clusters[cluster.A].Backlog+s.Clusters[cluster.B].Backlog > 50 {
+			return fmt.Errorf("the stream is not current: %+v", s)
+		}
+		return nil
+	})
+	r.flush()
+	s := r.awaitNoBacklog()
+	expired := int((time.Since(began) - limit + time.Second/2) * rate / time.Second)
+	t.Logf("current after %v, with %d and %d refused", time.Since(began)-behind, s.Clusters[cluster.A].Refused, s.Clusters[cluster.B].Refused)
+	for c, status := range s.Clusters {
+		refused := int(status.Refused)
+		if refused < int((behind-limit)*rate/time.Second) || refused > expired || first+refused == r.next {
+			t.Errorf("%s refused %d of %d, and %d have grown too old by now", status.Name, refused, r.next, expired)
+		}
+		r.want[c][dated] = append(r.want[c][dated], span(first+refused, r.next)...)
+	}
+	r.finish()
+	for _, letter := range r.letters {
+		if client.Code(letter.Err) != kafka.ErrInvalidTimestamp {
+			t.Fatal(letter.Err)
 		}
 	}
 }

@@ -31,6 +31,7 @@ type shard struct {
 // the brokers, and keep apart by their topics.
 type trial struct {
 	*writer
+	opts     dualwrite.Options
 	clusters [2]*kafkatest.Cluster
 	next     int
 	want     [2]map[shard][]int
@@ -54,7 +55,7 @@ func newTrial(t *testing.T, project *kafkatest.Project, adjust ...func(*dualwrit
 	for _, f := range adjust {
 		f(&opts)
 	}
-	r.writer = open(t, opts)
+	r.opts, r.writer = opts, open(t, opts)
 	return r
 }
 

@@ -25,6 +25,8 @@ func TestPartialFailuresAndRefusalsOnApacheKafka(t *testing.T) {
 		{"refused-by-one", refusedByOneIsSafeAndCounted},
 		{"small-limit", limitBelowTheBatchSizeLosesNothing},
 		{"rebuilds", rebuildsKeepTheOrder},
+		{"too-old", onlyWhatIsTooOldIsRefused},
+		{"topic-changes", topicChangesStrandNothing},
 		{"lost-broker", lostBrokerSpillsOnlyItsPartitions}, // last, since it adds a broker to cluster a
 	} {
 		t.Run(c.name, func(t *testing.T) { c.run(t, project) })

@@ -18,8 +18,6 @@ import (
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
-type producer = client.Producer[outbox.Ticket]
-
 // A link feeds one cluster.
 type link struct {
 	w      *Writer
@@ -27,8 +25,7 @@ type link struct {
 	target client.Target
 
 	carriers [2]*carrier // indexed by outbox.Carrier
-	// lone carries suspect records one at a time, and the surveys.
-	lone client.Renewable[*producer]
+	surveyor client.Renewable[*client.Surveyor]
 
 	send     wake.Signal
 	resurvey wake.Signal
@@ -38,48 +35,32 @@ type link struct {
 	// Guarded by the writer's mutex.
 	id        string
 	err       error // why the cluster is down
-	fatal     error // what ended the last carrier, until a later one delivers
 	confirmed outbox.Time
 }
 
 func newLink(w *Writer, name cluster.Name, cfg cluster.Config) (*link, error) {
 	l := &link{w: w, name: name, send: wake.New(), resurvey: wake.New(), surveyed: make(chan struct{})}
 	l.target = client.Target{Config: cfg, Log: w.opts.Logger.With("cluster", name), OnDown: l.resurvey.Ring}
-	err := l.renewLone()
+	err := l.renewSurveyor()
+	for role := 0; role < len(l.carriers) && err == nil; role++ {
+		l.carriers[role], err = newCarrier(l, outbox.Carrier(role))
+	}
 	if err != nil {
-		return nil, err
-	}
-	for role := range l.carriers {
-		l.carriers[role] = &carrier{link: l, role: outbox.Carrier(role), rebuild: wake.New()}
-	}
-	// The quarantine is built when it is first needed.
-	main := l.carriers[outbox.Main]
-	if main.producer, err = main.build(); err != nil {
-		l.lone.Close()
+		l.surveyor.Close()
 		return nil, err
 	}
 	return l, nil
 }
 
-func (l *link) renewLone() error {
-	return l.lone.Set(client.NewProducer(l.target, client.ProducerOptions[outbox.Ticket]{
-		Lone:      true,
-		OnReports: l.report,
-		OnFatal:   func(error) {}, // only idempotence raises fatal errors
-	}))
-}
+func (l *link) renewSurveyor() error { return l.surveyor.Set(client.NewSurveyor(l.target)) }
 
 // discard closes a link that was never run.
 func (l *link) discard() {
-	l.tasks.Go(l.lone.Close)
-	l.carriers[outbox.Main].producer.Close()
-	l.tasks.Wait()
-}
-
-func (l *link) rebuildAll() {
+	l.tasks.Go(l.surveyor.Close)
 	for _, c := range l.carriers {
-		c.rebuild.RingIf(c.producer != nil)
+		l.tasks.Go(c.producer.Close)
 	}
+	l.tasks.Wait()
 }
 
 func (l *link) run(ctx context.Context) {
@@ -88,27 +69,25 @@ func (l *link) run(ctx context.Context) {
 		l.tasks.Go(func() { c.run(ctx) })
 		l.tasks.Go(func() { l.target.RenewUntil(ctx, "carrier", c.stranded, func() error { c.rebuild.Ring(); return nil }) })
 	}
-	l.tasks.Go(func() { l.target.RenewUntil(ctx, "lone", func() bool { return l.lone.Get().Stranded() }, l.renewLone) })
+	l.tasks.Go(func() {
+		l.target.RenewUntil(ctx, "surveyor", func() bool { return l.surveyor.Get().Stranded() }, l.renewSurveyor)
+	})
 	// librdkafka's copies come from the C heap of whichever thread makes them, and each thread's stays at its peak.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	var sends []outbox.Send
 	for ctx.Err() == nil {
 		// Taken together with the sends: those of a flight that has been voided must not reach its successor.
-		var producers [2]*producer
+		var producers [2]producer
 		l.w.step(func(o *outbox.Outbox, now outbox.Time) {
 			sends = o.NextSends(int(l.name), sends, now)
-			for _, send := range sends {
-				c := l.carriers[send.Carrier]
-				producers[c.role] = c.producer
-				c.rebuild.RingIf(c.producer == nil && !c.rebuilding && !send.Alone)
+			for role, c := range l.carriers {
+				producers[role] = c.producer
 			}
 		})
 		for i := range sends {
-			if send := &sends[i]; send.Alone {
-				l.hand(send, l.lone.Get())
-			} else if p := producers[send.Carrier]; p != nil {
-				l.hand(send, p)
+			if p := producers[sends[i].Carrier]; p != nil { // else a Rewind follows
+				l.hand(&sends[i], p)
 			}
 		}
 		clear(sends)
@@ -118,14 +97,14 @@ func (l *link) run(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
-	l.lone.Close()
+	l.surveyor.Close()
 	l.tasks.Wait()
-	l.lone.Wait()
+	l.surveyor.Wait()
 }
 
 // hand gives a Send to librdkafka, reading its entries from disk first if need be.
-func (l *link) hand(send *outbox.Send, p *producer) {
-	if send.Entries == nil && !l.load(send) {
+func (l *link) hand(send *outbox.Send, p producer) {
+	if len(send.Entries) == 0 && !l.load(send) {
 		return
 	}
 	var header stampText
@@ -137,8 +116,21 @@ func (l *link) hand(send *outbox.Send, p *producer) {
 		m.Headers = append(m.Headers, kafka.Header{Key: stamp.Header, Value: header.of(entry.Stamp)})
 		return err
 	})
-	if err != nil && (send.Alone || !errors.Is(err, client.ErrClosed)) { // a Rewind follows a closed carrier
-		l.report([]client.Report[outbox.Ticket]{{Ticket: &send.Tickets[queued], Err: err}})
+	if err == nil || errors.Is(err, client.ErrClosed) { // a Rewind follows a closed carrier
+		return
+	}
+	c := l.carriers[send.Carrier]
+	switch {
+	case send.Carrier == outbox.Stream:
+		c.report([]client.Report[outbox.Ticket]{{Ticket: &send.Tickets[queued], Err: err}})
+	case queued > 0: // part of a batch is waiting for the rest
+		c.rebuild.Ring()
+	default:
+		reports := make([]client.Report[outbox.Ticket], len(send.Tickets))
+		for i := range reports {
+			reports[i] = client.Report[outbox.Ticket]{Ticket: &send.Tickets[i], Err: err}
+		}
+		c.report(reports)
 	}
 }
 
@@ -156,26 +148,15 @@ func (t *stampText) of(s stamp.Stamp) []byte {
 	return strconv.AppendUint(t.prefix, s.Seq, 10)
 }
 
+// load reads a Send's entries, and reports whether there are any to send. It has the outbox pass over damage.
 func (l *link) load(send *outbox.Send) (ok bool) {
-	entries, err := l.w.spiller.store.Read(send.Span)
+	entries, unreadable, err := l.w.spiller.read(send.Span)
 	l.w.step(func(o *outbox.Outbox, now outbox.Time) {
-		if o.Loaded(send, entries, err, now) && err != nil {
+		if unreadable > 0 {
+			o.Unreadable(send, send.From+unreadable, now)
+		} else if o.Loaded(send, entries, err, now) && err != nil {
 			l.w.spiller.readFailed(err)
 		}
 	})
-	return send.Entries != nil
-}
-
-func (l *link) report(reports []client.Report[outbox.Ticket]) {
-	l.w.step(func(o *outbox.Outbox, now outbox.Time) {
-		for _, r := range reports {
-			if r.Err != nil {
-				code := client.Code(r.Err)
-				o.Failed(r.Ticket, faultOf(code), int(code), r.Err, now)
-				continue
-			}
-			o.Confirmed(r.Ticket, now)
-			l.confirmed, l.fatal = now, nil
-		}
-	})
+	return len(send.Entries) > 0
 }

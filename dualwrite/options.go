@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"log/slog"
 	"math/rand/v2"
+	"strings"
 	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
@@ -54,6 +55,8 @@ const (
 	leastMemory       = 64 << 10
 	leastDisk         = 1 << 20
 	freeSpaceFloor    = 128 << 20
+	// maxRefusals is low enough for all of a partition's to be written again in each commit.
+	maxRefusals = 10_000
 )
 
 func (o Options) withDefaults() Options {
@@ -97,6 +100,10 @@ func (o Options) check() error {
 }
 
 func partitioner(cfg cluster.Config) string { return client.Property(cfg, "partitioner", "") }
+
+func compresses(cfg cluster.Config) bool {
+	return !strings.EqualFold(client.Property(cfg, "compression.type", "none"), "none")
+}
 
 func (o Options) router() (*route.Router, error) {
 	const name = "sticky.partitioning.linger.ms"

@@ -21,6 +21,8 @@ import (
 // As in the binding, kafka.PartitionAny asks for routing and any other partition, 0 included, is taken as given.
 // A stamp that msg already carries is replaced.
 //
+// A record for a topic or a partition that no cluster has gets ErrUnknownTopic for its receipt, after five seconds.
+//
 // The context covers only the wait for room. If Produce returns an error the record was not accepted; if it returns
 // nil, done is called exactly once. Callbacks run one at a time on the writer's own goroutine: keep them short, and
 // do not wait for the writer in one. done may be nil.
@@ -62,8 +64,8 @@ func (w *Writer) admit(topic string, entry outbox.Entry, done func(Receipt, erro
 		return ErrClosed
 	}
 	entry.At = w.clock.At(now)
-	if !w.outbox.Append(topic, entry, w.receipts.nextToken()) {
-		return ErrFull
+	if why := w.outbox.Append(topic, entry, w.receipts.nextToken()); why != outbox.None {
+		return rejection(why, topic, entry.Partition)
 	}
 	w.receipts.expect(done)
 	return nil

@@ -16,8 +16,9 @@ import (
 
 // A Receipt says where a record was safe at the moment that it reached its ack level. Other copies follow.
 //
-// A record of a topic never seen before, accepted while no cluster answers, waits on disk to be routed. Its receipt
-// has no Stamp, and its Partition is kafka.PartitionAny.
+// A record can be safe on disk before it is routed, as when its topic was never seen and no cluster answers. Its
+// receipt then has no Stamp, and its Partition is kafka.PartitionAny or the one asked for. A record whose partition
+// later disappears from every cluster is routed again, and gets another stamp than its receipt has.
 type Receipt struct {
 	Topic     string
 	Partition int32
@@ -119,6 +120,8 @@ func (d *dispatcher) deliver(out *outbox.Outcome, callback func(Receipt, error))
 		if notify := d.w.opts.Events.DeadLetter; notify != nil {
 			notify(DeadLetter{out.Topic, out.Partition, out.Stamp, out.Dead.Acknowledged, err})
 		}
+	case out.Rejected != outbox.None:
+		err = rejection(out.Rejected, out.Topic, out.Partition)
 	case out.Abandoned && out.OnDisk:
 		err = fmt.Errorf("%w: the record is only in the fallback, and is sent by a later replay", ErrClosed)
 	case out.Abandoned:

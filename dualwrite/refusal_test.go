@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -18,12 +19,17 @@ import (
 
 const strict = "strict"
 
-// withStrictTopic adds a topic that refuses records of more than 1,000 bytes.
+// withStrictTopic adds a topic that refuses records of more than 1,000 bytes, and does not show its settings.
 func (p *pair) withStrictTopic() *pair {
 	for _, c := range []*sandbox.Cluster{p.a, p.b} {
 		rig.Must(p.t, c.Fake().CreateTopic(strict, 1, map[string]string{"max.message.bytes": "1000"}))
+		hideSettings(c)
 	}
 	return p
+}
+
+func hideSettings(c *sandbox.Cluster) {
+	c.Fake().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeConfigs}, Err: kerr.TopicAuthorizationFailed, Count: -1})
 }
 
 func (w *writer) sendStrict(size int) error {

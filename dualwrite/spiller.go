@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/internal/backlog"
+	"github.com/dualkafka/dualkafka/internal/disk"
 	"github.com/dualkafka/dualkafka/internal/outbox"
 	"github.com/dualkafka/dualkafka/internal/wake"
 )
@@ -60,8 +61,11 @@ func (s *spiller) problem() error {
 	if time.Since(s.readFailAt) > readErrorLife {
 		s.readErr = nil
 	}
-	return cmp.Or(s.writeErr, s.readErr, s.fullErr)
+	return cmp.Or(s.writeErr, s.damage(), s.readErr, s.fullErr)
 }
+
+// damage words the holes in the backlog, if there are any. The caller holds the writer's mutex.
+func (s *spiller) damage() error { return backlog.HoleError(s.w.opts.Dir, s.w.outbox.Holes()) }
 
 // readFailed is called with the writer's mutex held.
 func (s *spiller) readFailed(err error) {
@@ -164,14 +168,35 @@ func (s *spiller) recall() {
 	if !wanted {
 		return
 	}
-	entries, err := s.store.Read(span)
+	entries, unreadable, err := s.read(span)
 	s.w.step(func(o *outbox.Outbox, now outbox.Time) {
-		if err == nil {
-			o.Recalled(span, entries, now)
-		} else {
+		switch {
+		case err != nil:
 			s.readFailed(err)
+		case unreadable > 0:
+			o.Unrecallable(span, span.From+unreadable, now)
+		default:
+			o.Recalled(span, entries, now)
 		}
 	})
+}
+
+// read returns the entries of a span or, if it begins with damage, how many cannot be read.
+func (s *spiller) read(span outbox.Span) (entries []outbox.Entry, unreadable uint64, err error) {
+	entries, err = s.store.Read(span)
+	if !errors.Is(err, disk.ErrDamaged) {
+		return entries, 0, err
+	}
+	var low, end uint64
+	s.locked(func(o *outbox.Outbox, _ outbox.Time) { low, end = o.OnDisk(span.Queue) })
+	if span.From < low || span.From >= end { // they were deleted under the read
+		return nil, 0, err
+	}
+	first, entries, err := s.store.ReadPast(span, end)
+	if err != nil || first == span.From {
+		return entries, 0, err
+	}
+	return nil, first - span.From, nil
 }
 
 // persist retries op, reopening the store each time, until it succeeds or Close can wait no longer. Meanwhile the

@@ -35,12 +35,15 @@ type Status struct {
 	DeadLetters uint64
 	// GivenUp counts, over the directory's life, those that one cluster holds and the other will never be sent.
 	GivenUp uint64
+	// Lost counts, over the directory's life, the acknowledged ones of which no copy is left: the one cluster that had
+	// them was replaced or lost its topic, and the writer had not kept them; or a salvage could not read them.
+	Lost uint64
 
 	// MemoryBytes and DiskBytes are what is in use of the Options' MaxMemory and MaxDisk.
 	MemoryBytes, MaxMemory, DiskBytes, MaxDisk int64
 	// DiskRoom is how many more bytes the fallback may take, by its quota and by its volume's free space.
 	DiskRoom int64
-	// DiskErr says why the fallback is not working: the disk has failed, or a limit is reached.
+	// DiskErr says why the fallback is not working: the disk has failed, it is damaged, or a limit is reached.
 	DiskErr error
 }
 
@@ -54,6 +57,8 @@ type ClusterStatus struct {
 	Err error
 	// Backlog counts the records that the cluster is owed, those in flight included.
 	Backlog uint64
+	// Growing says that it is Refilling, but that for some seconds records have come faster than it has taken them.
+	Growing bool
 	// SetAside counts those of the Backlog that, under Spool, wait for Drain.
 	SetAside uint64
 	// Confirmed and Refused count the records that it took, and that it refused for good.
@@ -68,7 +73,7 @@ const (
 	Connecting State = iota
 	// Healthy means that it confirms records within SpillAfter.
 	Healthy
-	// Refilling means that it is overdue, and catching up.
+	// Refilling means that it is overdue, and taking its backlog.
 	Refilling
 	// Stalled means that it answers, but takes nothing for at least one partition.
 	Stalled
@@ -103,7 +108,7 @@ func (w *Writer) status() (Status, outbox.Meta) {
 		Producer: w.sequencer.Producer(), Epoch: w.sequencer.Epoch(), Strategy: w.opts.Strategy,
 		Accepted: w.receipts.accepted, Pending: w.receipts.accepted - w.receipts.settled,
 		Dropped: w.dropped, Spilled: core.Spilled,
-		OnlyOnDisk: core.OnlyOnDisk, DeadLetters: core.DeadLetters, GivenUp: core.GivenUp,
+		OnlyOnDisk: core.OnlyOnDisk, DeadLetters: core.DeadLetters, GivenUp: core.GivenUp, Lost: core.Lost,
 		MemoryBytes: int64(core.Memory), MaxMemory: w.opts.MaxMemory,
 		DiskBytes: w.spiller.used, MaxDisk: w.opts.MaxDisk, DiskRoom: w.spiller.left, DiskErr: w.spiller.problem(),
 	}
@@ -128,18 +133,19 @@ func (w *Writer) clusterStatus(name cluster.Name, all outbox.Status) ClusterStat
 	}
 	l := w.links[name]
 	s.ID = l.id
-	switch {
+	switch stream := l.carriers[outbox.Stream]; {
 	case core.Lost:
 		s.State, s.Err = Down, l.err
 	case !core.Reachable:
 		s.State = Connecting
+	case stream.unavailable() && core.Stalled == 0:
+		s.State, s.Err = Stalled, stream.fatal
+	case stream.unavailable():
+		s.State, s.Err = Stalled, fmt.Errorf("%w (%w)", core.Err, stream.fatal)
 	case core.Stalled > 0:
 		s.State, s.Err = Stalled, core.Err
-		if l.fatal != nil {
-			s.Err = fmt.Errorf("%w (%w)", core.Err, l.fatal)
-		}
 	case core.Open > 0:
-		s.State = Refilling
+		s.State, s.Growing = Refilling, core.Growing
 	default:
 		s.State = Healthy
 	}

@@ -14,56 +14,89 @@ import (
 const (
 	calmSurveyInterval   = 2 * time.Second
 	urgentSurveyInterval = 250 * time.Millisecond
+	creationInterval     = 10 * time.Millisecond
 )
 
-// surveyUntil keeps the outbox told of the cluster's identity, reachability and partition counts.
+// surveyUntil keeps the outbox told of the cluster's identity, its reachability and its topics.
 func (l *link) surveyUntil(ctx context.Context) {
 	surveyed := sync.OnceFunc(func() { close(l.surveyed) })
+	creator := client.NewCreator(l.target)
+	defer creator.Close()
 	for ctx.Err() == nil {
-		var topics []string
-		var began outbox.Time
-		l.w.step(func(o *outbox.Outbox, now outbox.Time) { topics, began = o.Topics(), now })
-		survey, err := l.lone.Get().Survey(topics)
-		interval := urgentSurveyInterval
-		l.w.step(func(o *outbox.Outbox, now outbox.Time) {
-			switch {
-			case ctx.Err() != nil || errors.Is(err, client.ErrClosed):
-			case err == nil && l.learn(o, survey, now):
-				interval = calmSurveyInterval
-			case err != nil && l.confirmed < began: // else it was one broker's silence, not the cluster's
-				l.lose(o, err, now)
-			}
-		})
+		wanted, well := l.survey(ctx)
 		surveyed()
+		interval := urgentSurveyInterval
+		if creator.Want(wanted) {
+			interval = creationInterval
+		} else if well {
+			interval = calmSurveyInterval
+		}
 		l.resurvey.Wait(ctx, interval)
 	}
 }
 
+// survey asks once. It returns the missing topics that records wait for, and whether all is well.
+func (l *link) survey(ctx context.Context) (wanted []string, well bool) {
+	var questions []outbox.Question
+	var began outbox.Time
+	l.w.step(func(o *outbox.Outbox, now outbox.Time) { questions, began = o.Questions(int(l.name), now), now })
+	var topics, refusing []string
+	for _, q := range questions {
+		if topics = append(topics, q.Topic); q.Refusing {
+			refusing = append(refusing, q.Topic)
+		}
+	}
+	survey, err := l.surveyor.Get().Survey(topics, refusing)
+	var emptied []string
+	l.w.step(func(o *outbox.Outbox, now outbox.Time) {
+		switch {
+		case ctx.Err() != nil || errors.Is(err, client.ErrClosed):
+		case err != nil && l.confirmed < began: // else it was one broker's silence, not the cluster's
+			l.lose(o, err, now)
+		case err == nil && l.identify(o, survey.ClusterID, now):
+			well = true
+			for _, q := range questions {
+				answer := answerOf(survey, q.Topic)
+				if o.Answered(int(l.name), q.Topic, answer, began, now) {
+					emptied = append(emptied, q.Topic)
+				}
+				if answer.Missing && q.Owed {
+					wanted = append(wanted, q.Topic)
+				}
+				well = well && answer.Err == nil && answer.Compacted == nil && !q.Urgent
+			}
+		}
+	})
+	for _, topic := range emptied {
+		l.target.Log.Warn("the topic was deleted or made again; it gets the backlog, but not what the old one had", "topic", topic)
+	}
+	return wanted, well
+}
+
+func answerOf(survey client.FullSurvey, name string) outbox.Answer {
+	topic, settings := survey.Topics[name], survey.Settings[name]
+	return outbox.Answer{
+		Partitions: topic.Partitions, ID: survey.IDs[name], Leaderless: topic.Leaderless,
+		Compacted: settings.Refusal(), MaxBytes: settings.MaxBytes, Err: topic.Err, Missing: topic.Missing(),
+	}
+}
+
 func (l *link) lose(o *outbox.Outbox, err error, now outbox.Time) {
-	if l.err == nil && l.w.opts.Strategy == Spool {
-		l.rebuildAll() // what they still have queued is about to be set aside, and must not go first
+	for _, c := range l.carriers {
+		// What they still have queued is about to be set aside, and must not go first.
+		c.rebuild.RingIf(l.err == nil && l.w.opts.Strategy == Spool)
 	}
 	l.err = err
 	o.SetReachable(int(l.name), false, now)
 }
 
-// learn takes in a survey, and reports whether all is well.
-func (l *link) learn(o *outbox.Outbox, survey client.Survey, now outbox.Time) (well bool) {
-	c := int(l.name)
-	l.id, l.err = survey.ClusterID, nil
-	switch o.Identify(c, survey.ClusterID, now) {
-	case outbox.Same:
-		l.err = client.SameID(survey.ClusterID)
+// identify reports whether the cluster may be fed.
+func (l *link) identify(o *outbox.Outbox, id string, now outbox.Time) bool {
+	l.id, l.err = id, nil
+	if o.Identify(int(l.name), id, now) == outbox.Same {
+		l.err = client.SameID(id)
 		return false
-	case outbox.Replaced:
-		l.rebuildAll() // they know the old cluster's producer id and leaders
 	}
-	o.SetReachable(c, true, now)
-	well = true
-	for name, topic := range survey.Topics {
-		o.SetPartitions(c, name, topic.Partitions, topic.Err, now)
-		o.SetLeaderless(c, name, topic.Leaderless)
-		well = well && topic.Err == nil
-	}
-	return well
+	o.SetReachable(int(l.name), true, now)
+	return true
 }

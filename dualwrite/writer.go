@@ -48,6 +48,7 @@ type Writer struct {
 	abandoned bool // the outbox takes no more news
 	waiting   int  // calls of Produce in line
 	dropped   uint64
+	lost      uint64 // acknowledged records that Close could not keep
 	closeErr  error
 }
 
@@ -100,11 +101,14 @@ func (w *Writer) openDir() error {
 	}
 	w.spiller = newSpiller(w, store)
 	w.outbox = outbox.New(outbox.Config{
-		Clusters:   len(w.opts.clusters()),
-		Strategy:   outbox.Strategy(w.opts.Strategy),
-		Ack:        outbox.Ack(w.opts.Ack),
-		SpillAfter: w.opts.SpillAfter,
-		MaxMemory:  int(w.opts.MaxMemory),
+		Clusters:    len(w.opts.clusters()),
+		Strategy:    outbox.Strategy(w.opts.Strategy),
+		Ack:         outbox.Ack(w.opts.Ack),
+		SpillAfter:  w.opts.SpillAfter,
+		MaxMemory:   int(w.opts.MaxMemory),
+		MaxRefusals: maxRefusals,
+		Compresses:  [2]bool{compresses(w.opts.A), compresses(w.opts.B)},
+		Timestamp:   record.Timestamp,
 		Stream: func(topic string, partition int32) func() stamp.Stamp {
 			return w.sequencer.Stream(topic, partition).Next
 		},

@@ -77,7 +77,8 @@ func DeadLetters(ctx context.Context, dir string, s Selection, visit func(DeadLe
 }
 
 // RetryDeadLetters returns the selected dead letters to the backlog, set aside and with their stamps, and counts them.
-// A writer or a replay sends them, and consumers flag them late. One that is refused again becomes a new dead letter.
+// A writer or a replay sends them, and consumers flag them late. One whose partition is gone is routed again, and
+// gets a new stamp. One that is refused again becomes a new dead letter.
 //
 // A record is never in both places or in neither. All move in one commit, or in one for each 64 MiB; a live writer
 // takes up to 1 MiB at a time.

@@ -12,6 +12,7 @@ import (
 // the order of the stamps, and holds only a few MiB in memory. Dead letters are no part of the backlog.
 //
 // Of a live directory it visits what was on disk when it began, less what the writer lets go of before its turn.
+// If a writer has had to pass over damaged records of those topics, it ends with ErrDamaged.
 func Export(ctx context.Context, dir string, topics []string, visit func(Record) error) error {
 	return directory.Read(ctx, dir, func(v *directory.View) error { return export(ctx, v, topics, visit) })
 }
@@ -32,5 +33,5 @@ func export(ctx context.Context, v *directory.View, topics []string, visit func(
 			return err
 		}
 	}
-	return nil
+	return v.Unread(topics)
 }

@@ -45,14 +45,14 @@ func List(ctx context.Context, dir string) (partitions []Partition, err error) {
 func sumUp(ctx context.Context, v *directory.View, queues []outbox.State) (Partition, error) {
 	p := Partition{Topic: queues[0].Topic, Partition: queues[0].Partition, Backlog: make([]uint64, v.Clusters())}
 	for _, q := range queues {
-		_, first, err := v.Entries(ctx, q.QueueID, q.Low(), 1)
+		page, err := v.Entries(ctx, q.QueueID, q.Low(), 1)
 		if err != nil {
 			return p, err
 		}
-		if len(first) == 0 {
+		if len(page.Entries) == 0 {
 			continue // its writer has just emptied it
 		}
-		if at := accepted(first[0]); p.Oldest.IsZero() || at.Before(p.Oldest) {
+		if at := accepted(page.Entries[0]); p.Oldest.IsZero() || at.Before(p.Oldest) {
 			p.Oldest = at
 		}
 		for c := range p.Backlog {

@@ -289,3 +289,24 @@ func TestPrintingAConsumerShowsNoSecret(t *testing.T) {
 		t.Fatal(text)
 	}
 }
+
+func TestACompactedTopicIsNeverRead(t *testing.T) {
+	s := newStage(t, 1)
+	compact := func(c int) {
+		rig.Must(t, s.embedded[c].Fake().DeleteTopic(s.topic))
+		rig.Must(t, s.embedded[c].Fake().CreateTopic(s.topic, 1, map[string]string{"cleanup.policy": "compact"}))
+	}
+	compact(0)
+	s.write("a", "p1:1 p1:2 p1:3")
+	s.write("b", "p1:1 p1:2")
+	s.want("p1:1 p1:2")
+
+	compact(1)
+	c, err := merge.Open(s.options())
+	if err == nil {
+		err = c.Run(rig.Context(t), func(context.Context, *merge.Batch) error { return errors.New("a batch was delivered") })
+	}
+	if !errors.Is(err, cluster.ErrCompacted) || !strings.Contains(err.Error(), `"orders"`) {
+		t.Fatal(err)
+	}
+}

@@ -6,7 +6,8 @@ import (
 	"github.com/dualkafka/dualkafka/internal/checkpoint"
 )
 
-// Errors that callers can test for with errors.Is. Open and Run can also fail with cluster.ErrSame.
+// Errors that callers can test for with errors.Is. Open and Run can also fail with cluster.ErrSame and
+// cluster.ErrCompacted.
 var (
 	// ErrOptions is wrapped by Open's list of all that is wrong with the Options.
 	ErrOptions = errors.New("invalid options")

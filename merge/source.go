@@ -45,7 +45,8 @@ type source struct {
 	answers, refused             atomic.Bool   // the group's coordinator
 	fencedAt                     atomic.Int64  // the lanes.Time of the member's last fence
 
-	causes client.Causes // those logged of the present outage
+	causes   client.Causes // those logged of the present outage
+	settings client.SettingsCache
 
 	latest    atomic.Pointer[view]
 	lookErr   atomic.Pointer[error]
@@ -189,9 +190,13 @@ func (s *source) survey(admin *client.Group) *view {
 		}
 		return &next
 	}
+	s.settings.Refresh(admin, ids)
 	for name, topic := range survey.Topics {
 		if _, ok := ids[name]; !ok && topic.Err == nil {
 			survey.Topics[name] = client.Topic{Err: errors.New("it is being created or deleted")}
+		} else if err := s.settings.Get(name).Refusal(); err != nil {
+			survey.Topics[name] = client.Topic{Err: err}
+			delete(ids, name)
 		}
 	}
 	next.Survey, next.topicIDs, next.since = survey, ids, began
@@ -209,6 +214,7 @@ func (s *source) publish(next *view) {
 			s.c.fail(client.SameID(next.ClusterID))
 		}
 	}
+	s.c.refuseCompacted()
 	for name, id := range old.topicIDs {
 		if next.topicIDs[name] != id || next.ClusterID != old.ClusterID {
 			s.fetcher.stale.Store(true)
@@ -221,6 +227,22 @@ func (s *source) publish(next *view) {
 	s.c.changed.Ring()
 	for _, p := range s.c.known() {
 		p.stir.RingIf(old.connecting() || old.serves(p.id) != next.serves(p.id))
+	}
+}
+
+// refuseCompacted ends the run over a topic that one cluster compacts, unless the other has it as it should be, or may.
+// A compacted lane is never read, so a wrong setting in one cluster is an outage of that cluster.
+func (c *Consumer) refuseCompacted() {
+	for _, name := range c.opts.Topics {
+		var compacted, hope bool
+		for _, s := range c.sources {
+			v := s.view()
+			compacted = compacted || errors.Is(v.Topics[name].Err, cluster.ErrCompacted)
+			hope = hope || !v.reachable() || !errors.Is(v.Topics[name].Err, cluster.ErrCompacted) && !v.Topics[name].Missing()
+		}
+		if compacted && !hope {
+			c.fail(fmt.Errorf("topic %q: %w", name, cluster.ErrCompacted))
+		}
 	}
 }
 

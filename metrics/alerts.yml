@@ -77,6 +77,13 @@ groups:
           summary: "{{ $labels.instance }} has given up records that only one cluster has."
           runbook: docs/runbook.md#dualkafkarecordsgivenup
 
+      - alert: DualkafkaRecordsLost
+        expr: increase(dualkafka_writer_lost_records_total[15m]) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: "{{ $labels.instance }} has lost the last copy of acknowledged records."
+          runbook: docs/runbook.md#dualkafkarecordslost
+
       - alert: DualkafkaRecordsDropped
         expr: increase(dualkafka_writer_dropped_records_total[15m]) > 0
         labels: { severity: critical }

@@ -18,6 +18,8 @@ func Writer(status func() dualwrite.Status) prometheus.Collector {
 	c.counter("spilled_records_total", "Records written to the fallback.", func(s S) uint64 { return s.Spilled })
 	c.counter("given_up_records_total", "Records that one cluster holds and the other will never be sent, over the directory's life.",
 		func(s S) uint64 { return s.GivenUp })
+	c.counter("lost_records_total", "Acknowledged records of which no copy is left, over the directory's life.",
+		func(s S) uint64 { return s.Lost })
 
 	c.gauge("epoch", "The epoch of this run's stamps.", func(s S) float64 { return float64(s.Epoch) })
 	c.gauge("pending_records", "Records that wait for their receipt.", func(s S) float64 { return float64(s.Pending) })

@@ -13,6 +13,7 @@ import (
 	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/recordio"
 	"github.com/dualkafka/dualkafka/internal/topics"
+	"github.com/dualkafka/dualkafka/internal/triage"
 	"github.com/dualkafka/dualkafka/merge"
 )
 
@@ -62,6 +63,8 @@ func (a *app) exit(cmd *cobra.Command, err error) exitCode {
 		code, advice = exitWrongInput, "Give --dir the directory that 'dualctl produce' or the service wrote with."
 	case errors.Is(err, fallback.ErrNoDeadLetter):
 		code, advice = exitWrongInput, "'dualctl fallback dead list' shows the IDs."
+	case errors.Is(err, fallback.ErrDamaged) && cmd.Name() != "salvage" && cmd.Name() != "status":
+		advice = "To see what can be rescued, stop any writer and run: " + triage.Command("fallback salvage", a.dir)
 	case errors.Is(err, fallback.ErrLocked):
 		advice = "That writer sends the backlog by itself. Stop it first, or give another writer a --dir of its own."
 	case errors.Is(err, fallback.ErrNewerFormat) || errors.Is(err, merge.ErrNewerCheckpoint):

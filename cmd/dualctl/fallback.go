@@ -19,6 +19,7 @@ func (a *app) directoryCommands() []*cobra.Command {
 func (a *app) fallbackCommand() *cobra.Command {
 	return commandGroup("fallback", "Work with the backlog in a writer's directory", fallbackListExample+"\n"+fallbackReplayExample,
 		a.fallbackListCommand(), a.fallbackExportCommand(), a.fallbackReplayCommand(),
+		a.fallbackDiscardCommand(), a.fallbackMoveCommand(), a.fallbackRetireCommand(),
 		a.fallbackVerifyCommand(), a.fallbackSalvageCommand(),
 		commandGroup("dead", "Work with the records that every cluster refused", deadListExample,
 			a.deadListCommand(), a.deadRetryCommand(), a.deadPurgeCommand()),

@@ -23,8 +23,9 @@ func (a *app) fallbackSalvageCommand() *cobra.Command {
 be read, and say what cannot. The original is kept beside it, so the volume needs
 room for a second copy. If it is interrupted, run it again. Stop the writer first.
 
-Without --execute it shows its plan and changes nothing. With it, the exit code is 1
-if anything was or may have been lost, although the directory is then fit for use.`,
+Without --execute it shows its plan and changes nothing. With it, the exit code is 3
+if the directory is fit for use again but anything was or may have been lost, and 1
+if the salvage failed.`,
 		Example: "  dualctl fallback salvage --dir ./writer\n  dualctl fallback salvage --dir ./writer --execute",
 		Args:    atMost(0),
 		PreRunE: a.needDir,
@@ -72,7 +73,7 @@ func lossError(r fallback.SalvageReport) error {
 	if lost == 0 && !r.MayHaveLostMore {
 		return nil
 	}
-	return fmt.Errorf("the directory is fit for use, but salvage could not read %s", triage.Lost(lost, r.MayHaveLostMore))
+	return foundError{fmt.Errorf("the directory is fit for use, but salvage could not read %s", triage.Lost(lost, r.MayHaveLostMore))}
 }
 
 func (a *app) printSalvage(r fallback.SalvageReport) error {

@@ -15,7 +15,10 @@ import (
 	"github.com/dualkafka/dualkafka/internal/rig"
 )
 
-var fallbackCommands = []string{"list", "export", "verify", "salvage --execute", "dead list", "dead retry", "dead purge --execute"}
+var fallbackCommands = []string{
+	"list", "export", "verify", "salvage --execute", "dead list", "dead retry", "dead purge --execute",
+	"discard --execute", "move --to other --execute", "retire --cluster b --execute",
+}
 
 func fallbackArgs(command string) []string { return strings.Fields("fallback " + command) }
 
@@ -104,7 +107,7 @@ func TestSalvageAfterKill9AndDamageToBothStores(t *testing.T) {
 		NewProducer bool `json:"new_producer"`
 		Records     int
 		Originals   []string
-	}](t, s.Run(t, 1, "fallback", "salvage", "--execute", "--json").Says(`fit for use, but salvage could not read`).Stdout.String())
+	}](t, s.Run(t, 3, "fallback", "salvage", "--execute", "--json").Says(`fit for use, but salvage could not read`).Stdout.String())
 	if !report.Executed || !report.NewProducer || len(report.Originals) != 2 || report.Records == 0 || report.Records >= len(lines) {
 		t.Fatalf("got %+v", report)
 	}
@@ -145,7 +148,7 @@ func TestStatusRemembersWhatSalvageLost(t *testing.T) {
 			rig.Must(t, os.WriteFile(table, content, 0o600))
 		}
 	}
-	kept := decode[struct{ Records int }](t, s.Run(t, 1, "fallback", "salvage", "--execute", "--json").Stdout.String()).Records
+	kept := decode[struct{ Records int }](t, s.Run(t, 3, "fallback", "salvage", "--execute", "--json").Stdout.String()).Records
 	lost := fmt.Sprintf(`"lost":%d,"may_have_lost_more":false,"damaged":false`, len(lines)-kept)
 	s.Run(t, 0, "status", "--json").Prints(lost)
 	s.Run(t, 0, "fallback", "salvage", "--execute").Prints(`^no damage$`)

@@ -21,6 +21,7 @@ import (
 
 func (a *app) statusCommand() *cobra.Command {
 	var check bool
+	copies := 1
 	cmd := &cobra.Command{
 		Use:   "status",
 		Short: "Say whether any data in a writer's directory is at risk",
@@ -28,16 +29,25 @@ func (a *app) statusCommand() *cobra.Command {
 next. Then show its identity, each cluster's state and backlog, its dead letters
 and its disk. It works whether or not a writer has the directory open, reaches no
 cluster, and changes nothing.`,
-		Example: "  dualctl status --dir ./writer\n  dualctl status --dir ./writer --check --json",
+		Example: "  dualctl status --dir ./writer\n  dualctl status --dir ./writer --check --copies 2   # before the volume goes",
 		Args:    atMost(0),
 		PreRunE: a.needDir,
-		RunE:    func(cmd *cobra.Command, _ []string) error { return a.status(cmd.Context(), check) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch {
+			case copies != 1 && copies != 2:
+				return usagef("--copies is %d, and must be 1 or 2", copies)
+			case copies == 2 && !check:
+				return usagef("--copies has no effect without --check")
+			}
+			return a.status(cmd.Context(), check, copies)
+		},
 	}
 	cmd.Flags().BoolVar(&check, "check", false, "exit with 3 if data is at risk: records only on disk, or dead letters")
+	cmd.Flags().IntVar(&copies, "copies", copies, "with --check, 2 also exits with 3 while any cluster is owed a record")
 	return cmd
 }
 
-func (a *app) status(ctx context.Context, check bool) error {
+func (a *app) status(ctx context.Context, check bool, copies int) error {
 	s, err := directory.ReadStatus(ctx, a.dir)
 	if errors.Is(err, fallback.ErrDamaged) {
 		return a.statusOfDamaged(err, check)
@@ -50,8 +60,17 @@ func (a *app) status(ctx context.Context, check bool) error {
 	} else {
 		err = a.printStatus(s, verdict)
 	}
-	if check && verdict.AtRisk {
+	backlog := map[cluster.Name]uint64{}
+	for name, c := range s.Clusters {
+		backlog[cluster.Name(name)] = c.Backlog
+	}
+	switch owed := describeOwed(backlog); {
+	case check && verdict.AtRisk:
 		return errors.Join(err, foundError{errors.New("data is at risk")})
+	case copies == 2 && owed != "":
+		return errors.Join(err, foundError{fmt.Errorf("the directory still owes %s", owed)})
+	case copies == 2 && s.DiskDamaged:
+		return errors.Join(err, foundError{s.Damage()})
 	}
 	return err
 }

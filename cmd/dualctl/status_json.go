@@ -42,6 +42,7 @@ type clusterDocument struct {
 	State    string `json:"state,omitempty"`
 	Error    string `json:"error,omitempty"`
 	SetAside uint64 `json:"set_aside"`
+	Growing  bool   `json:"growing,omitempty"`
 }
 
 type writerDocument struct {
@@ -74,7 +75,7 @@ func statusDocumentOf(s directory.Status, verdict triage.Verdict) statusDocument
 		d.OnlyOnDiskSince = new(s.OnlyOnDiskSince.UTC().Truncate(time.Millisecond))
 	}
 	for name, c := range s.Clusters {
-		d.Backlog[cluster.Name(name)], d.Clusters[cluster.Name(name)] = c.Backlog, clusterDocument{c.ID, c.State, c.Err, c.SetAside}
+		d.Backlog[cluster.Name(name)], d.Clusters[cluster.Name(name)] = c.Backlog, clusterDocument{c.ID, c.State, c.Err, c.SetAside, c.Growing}
 	}
 	if s.Live {
 		d.Writer = &writerDocument{s.PID, s.Strategy, s.Pending, s.Dropped, s.MemoryBytes, s.MaxMemory, s.DiskRoom, s.MaxDisk, s.DiskErr}

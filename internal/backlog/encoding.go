@@ -2,6 +2,7 @@ package backlog
 
 import (
 	"encoding/binary"
+	"math"
 	"time"
 
 	"github.com/dualkafka/dualkafka/internal/outbox"
@@ -9,12 +10,14 @@ import (
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
-const format = 1
+// format 2 added to format 1 without changing it, so one reader serves both.
+const format = 2
 
 // The first byte of a key.
 const (
 	deadPrefix  = 'd'
 	entryPrefix = 'e'
+	holePrefix  = 'h'
 	metaPrefix  = 'm'
 	statePrefix = 'q'
 	topicPrefix = 't'
@@ -27,6 +30,19 @@ func queueKey(prefix byte, q outbox.QueueID) []byte {
 	key := append(append(make([]byte, 0, 1+len(q.Topic)+queueSuffix+8), prefix), q.Topic...)
 	return append(binary.BigEndian.AppendUint32(append(key, 0), uint32(q.Partition)), byte(q.Kind))
 }
+
+// decodeQueueName reads what follows the prefix of a queueKey.
+func decodeQueueName(name []byte) outbox.QueueID {
+	split := len(name) - queueSuffix
+	return outbox.QueueID{
+		Topic:     string(name[:split]),
+		Partition: int32(binary.BigEndian.Uint32(name[split+1:])),
+		Kind:      outbox.Kind(name[len(name)-1]),
+	}
+}
+
+// positionBytes is the length of the position that ends the key of a chunk or a hole.
+const positionBytes = 8
 
 func chunkKey(q outbox.QueueID, last uint64) []byte {
 	return binary.BigEndian.AppendUint64(queueKey(entryPrefix, q), last)
@@ -43,12 +59,10 @@ func appendState(b []byte, s outbox.State) []byte {
 }
 
 func decodeState(key, value []byte) (s outbox.State, err error) {
-	split := len(key) - queueSuffix
-	if split < 1 {
+	if len(key) <= queueSuffix {
 		return s, wire.ErrMalformed
 	}
-	s.Topic, s.Kind = string(key[1:split]), outbox.Kind(key[len(key)-1])
-	s.Partition = int32(binary.BigEndian.Uint32(key[split+1:]))
+	s.QueueID = decodeQueueName(key[1:])
 	r := wire.NewReader(value)
 	s.Cursors, s.End = [2]uint64{r.Uvarint(), r.Uvarint()}, r.Uvarint()
 	r.Require(max(s.Cursors[0], s.Cursors[1]) <= s.End && s.Kind <= outbox.AsideHeldByB)
@@ -61,11 +75,51 @@ func decodeState(key, value []byte) (s outbox.State, err error) {
 	return s, r.Close()
 }
 
+func appendTopic(b []byte, t outbox.StoredTopic) []byte {
+	b = wire.AppendUvarints(b, uint64(t.Partitions), uint64(t.Widest), uint64(t.GoneFrom), t.OnlyIn[0], t.OnlyIn[1])
+	return wire.AppendString(wire.AppendString(b, t.IDs[0]), t.IDs[1])
+}
+
+func decodeTopic(value []byte) (t outbox.StoredTopic, err error) {
+	r := wire.NewReader(value)
+	count := r.Uvarint()
+	widest, goneFrom := count, uint64(0)
+	if r.More() { // format 1 has only the count
+		widest, goneFrom = r.Uvarint(), r.Uvarint()
+		t.OnlyIn, t.IDs = [2]uint64{r.Uvarint(), r.Uvarint()}, [2]string{r.Text(), r.Text()}
+	}
+	r.Require(max(count, widest, goneFrom) <= math.MaxInt32 && (goneFrom == 0 || 0 < count && count <= goneFrom))
+	t.Partitions, t.Widest, t.GoneFrom = int32(count), int32(widest), int32(goneFrom)
+	return t, r.Close()
+}
+
+func holeKey(h outbox.Hole) []byte {
+	return binary.BigEndian.AppendUint64(queueKey(holePrefix, h.Queue), h.From)
+}
+
+func appendHole(b []byte, h outbox.Hole) []byte {
+	return wire.AppendUvarints(b, h.To, h.OnlyOnDisk, uint64(h.Since.Milliseconds()))
+}
+
+func decodeHole(key, value []byte) (h outbox.Hole, err error) {
+	split := len(key) - positionBytes
+	if split <= queueSuffix {
+		return h, wire.ErrMalformed
+	}
+	r := wire.NewReader(value)
+	h.Queue, h.From = decodeQueueName(key[1:split]), binary.BigEndian.Uint64(key[split:])
+	h.To, h.OnlyOnDisk, h.Since = r.Uvarint(), r.Uvarint(), time.Duration(r.Uvarint())*time.Millisecond
+	r.Require(h.From < h.To && h.OnlyOnDisk <= h.To-h.From && h.Queue.Kind <= outbox.AsideHeldByB)
+	return h, r.Close()
+}
+
 // How an entry's stamp is written.
 const (
 	stampFollows = iota // the previous entry's, with the next seq
 	stampWhole
 	stampNone // the partition asked for comes instead
+	// andPartition is added to one of the first two if a partition was asked for. It comes before the stamp.
+	andPartition = 4
 )
 
 // appendEntries writes a count, then for each entry its stamp, its At (ms, from the previous) and its record.
@@ -78,9 +132,9 @@ func appendEntries(b []byte, entries []outbox.Entry) []byte {
 		case s.IsZero():
 			b = binary.AppendVarint(append(b, stampNone), int64(e.Partition))
 		case s == next:
-			b = append(b, stampFollows)
+			b = appendForm(b, stampFollows, e.Partition)
 		default:
-			b = wire.AppendUvarints(b, stampWhole, uint64(s.Producer), s.Epoch, uint64(s.Run), s.Seq)
+			b = wire.AppendUvarints(appendForm(b, stampWhole, e.Partition), uint64(s.Producer), s.Epoch, uint64(s.Run), s.Seq)
 		}
 		b = wire.AppendBytes(binary.AppendVarint(b, e.At.Milliseconds()-at), e.Data)
 		next, at = e.Stamp, e.At.Milliseconds()
@@ -89,11 +143,23 @@ func appendEntries(b []byte, entries []outbox.Entry) []byte {
 	return b
 }
 
+func appendForm(b []byte, form byte, partition int32) []byte {
+	if partition == outbox.AnyPartition {
+		return append(b, form)
+	}
+	return binary.AppendVarint(append(b, form+andPartition), int64(partition))
+}
+
 // readEntries appends to entries what appendEntries wrote. Their Data points into the reader's input.
 func readEntries(r *wire.Reader, entries []outbox.Entry) []outbox.Entry {
 	var e outbox.Entry
 	for range r.Count() {
-		switch form := r.Uvarint(); form {
+		form := r.Uvarint()
+		e.Partition = outbox.AnyPartition
+		if form == stampFollows+andPartition || form == stampWhole+andPartition {
+			form, e.Partition = form-andPartition, int32(r.Varint())
+		}
+		switch form {
 		case stampFollows:
 			e.Stamp.Seq++
 		case stampWhole:

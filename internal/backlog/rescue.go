@@ -55,14 +55,15 @@ type rescue struct {
 
 	pending      [][2][]byte // keys and values
 	pendingBytes int
-	twoCursors   bool // some queue's cursors differ
+	holes        map[outbox.QueueID][]outbox.Hole // each queue's in order
+	twoCursors   bool                             // some queue's cursors differ
 	lastDead     uint64
 }
 
 // Rescue copies what can be read of a fallback to an empty store. With no store it only counts.
 func Rescue(ctx context.Context, from *disk.Remains, to *disk.Store) (Rescued, error) {
-	r := &rescue{ctx: ctx, from: from, to: to}
-	r.Exact = from.Whole([]byte{metaPrefix}, []byte{statePrefix + 1})
+	r := &rescue{ctx: ctx, from: from, to: to, holes: map[outbox.QueueID][]outbox.Hole{}}
+	r.Exact = from.Whole([]byte{holePrefix}, []byte{statePrefix + 1})
 	for _, step := range []func() error{r.deadLetters, r.queues, r.topics, r.meta, r.flush} {
 		if err := step(); err != nil {
 			return Rescued{}, err
@@ -112,10 +113,10 @@ func (r *rescue) deadLetters() error {
 	})
 }
 
-// topics leaves out a count that cannot be read. The writer asks the clusters for it again.
+// topics leaves out one that cannot be read. The writer asks the clusters about it again.
 func (r *rescue) topics() error {
 	return r.each(topicPrefix, func(key, value []byte) error {
-		if count, n := binary.Uvarint(value); n != len(value) || count != uint64(int32(count)) {
+		if _, err := decodeTopic(value); err != nil {
 			return nil
 		}
 		return r.set(key, value)
@@ -165,10 +166,25 @@ func (r *rescue) queues() error {
 	if err != nil {
 		return err
 	}
+	err = r.each(holePrefix, func(key, value []byte) error {
+		hole, err := decodeHole(key, value)
+		if err != nil {
+			r.Exact = false
+			return nil
+		}
+		r.holes[hole.Queue] = append(r.holes[hole.Queue], hole)
+		name := string(key[1 : len(key)-positionBytes])
+		if state := states[name]; state.Empty() { // the cursors have passed all the rest
+			states[name] = outbox.State{QueueID: hole.Queue, Cursors: [2]uint64{hole.To, hole.To}, End: hole.To}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
 	var q *queueRescue
 	var name []byte
 	err = r.each(entryPrefix, func(key, value []byte) error {
-		const positionBytes = 8
 		split := len(key) - positionBytes
 		reader := wire.NewReader(value)
 		entries := readEntries(&reader, nil)
@@ -197,13 +213,4 @@ func (r *rescue) queues() error {
 		}
 	}
 	return err
-}
-
-func decodeQueueName(name []byte) outbox.QueueID {
-	split := len(name) - queueSuffix
-	return outbox.QueueID{
-		Topic:     string(name[:split]),
-		Partition: int32(binary.BigEndian.Uint32(name[split+1:])),
-		Kind:      outbox.Kind(name[len(name)-1]),
-	}
 }

@@ -2,6 +2,7 @@ package backlog
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/dualkafka/dualkafka/internal/outbox"
@@ -17,38 +18,61 @@ type queueRescue struct {
 	*rescue
 	old, renumbered outbox.State
 	sure            bool
+	// owed are the old positions that should have entries, in order: the holes, and from the lower cursor to the end.
+	owed []stretch
 
 	next     uint64      // the old position after those seen so far
 	previous stamp.Stamp // of the last entry kept
 }
 
+// A stretch is the positions from first up to end.
+type stretch struct{ first, end uint64 }
+
+func (s stretch) within(other stretch) (both stretch, ok bool) {
+	both = stretch{max(s.first, other.first), min(s.end, other.end)}
+	return both, both.first < both.end
+}
+
 func (r *rescue) beginQueue(old outbox.State, found bool) *queueRescue {
-	return &queueRescue{
+	q := &queueRescue{
 		rescue:     r,
 		old:        old,
 		renumbered: outbox.State{QueueID: old.QueueID},
 		sure:       found && r.from.Sure(queueKey(statePrefix, old.QueueID)),
-		next:       old.Low(),
 	}
+	for _, hole := range r.holes[old.QueueID] {
+		if passed, ok := (stretch{hole.From, hole.To}).within(stretch{0, old.Low()}); ok {
+			q.owed = append(q.owed, passed)
+		}
+	}
+	q.owed = append(q.owed, stretch{old.Low(), old.End})
+	return q
 }
 
 // add takes a chunk that starts at an old position.
 func (q *queueRescue) add(pos uint64, entries []outbox.Entry) error {
-	if q.sure {
-		end := pos + uint64(len(entries))
-		first, stop := max(pos, q.old.Low()), min(end, q.old.End)
-		if first >= stop {
-			return nil
-		}
-		pos, entries = first, entries[first-pos:stop-pos]
+	if !q.sure {
+		return q.keepAll(pos, entries)
 	}
+	for _, owed := range q.owed {
+		if part, ok := owed.within(stretch{pos, pos + uint64(len(entries))}); ok {
+			if err := q.keepAll(part.first, entries[part.first-pos:part.end-pos]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (q *queueRescue) keepAll(pos uint64, entries []outbox.Entry) error {
 	if len(entries) == 0 {
 		return nil
 	}
-	// Without a state nothing says that the entries before the first were still owed.
-	if q.renumbered.End > 0 || !q.old.Empty() {
-		q.lose(pos, entries[0].Stamp)
+	// The state may end too soon. But without one, nothing says that the entries before the first were still owed.
+	if !q.sure && (q.renumbered.End > 0 || !q.old.Empty()) {
+		q.owed[len(q.owed)-1].end = math.MaxUint64
 	}
+	q.lose(pos, entries[0].Stamp)
 	for range entries {
 		q.keep(pos)
 		pos++
@@ -60,8 +84,9 @@ func (q *queueRescue) add(pos uint64, entries []outbox.Entry) error {
 // keep gives the entry at an old position the next new one.
 func (q *queueRescue) keep(pos uint64) {
 	state := &q.renumbered
+	passedOver := slices.ContainsFunc(q.holes[q.old.QueueID], func(h outbox.Hole) bool { return h.From <= pos && pos < h.To })
 	for c := range state.Cursors {
-		if !q.sure || pos >= q.old.Cursors[c] || state.Cursors[c] != state.End {
+		if !q.sure || passedOver || pos >= q.old.Cursors[c] || state.Cursors[c] != state.End {
 			continue
 		}
 		if i, refused := slices.BinarySearchFunc(q.old.Refusals, pos, comparePos); refused {
@@ -78,19 +103,37 @@ func comparePos(r outbox.Refusal, pos uint64) int { return cmp.Compare(r.Pos, po
 
 // lose reports the entries that are missing before an old position.
 func (q *queueRescue) lose(pos uint64, before stamp.Stamp) {
-	if pos <= q.next {
-		return
-	}
-	loss := Loss{Queue: q.old.QueueID, Count: pos - q.next, OnlyOnDisk: pos - q.next, After: q.previous, Before: before}
-	if held := min(pos, max(q.old.Cursors[0], q.old.Cursors[1])); held > q.next && q.sure {
-		loss.OnlyOnDisk -= held - q.next
-		for _, refusal := range q.old.Refusals {
-			if q.next <= refusal.Pos && refusal.Pos < held {
-				loss.OnlyOnDisk++
-			}
+	loss := Loss{Queue: q.old.QueueID, After: q.previous, Before: before}
+	for _, owed := range q.owed {
+		if missing, ok := owed.within(stretch{q.next, pos}); ok {
+			loss.Count += missing.end - missing.first
+			loss.OnlyOnDisk += q.inNoCluster(missing)
 		}
 	}
-	q.Losses = append(q.Losses, loss)
+	if loss.Count > 0 {
+		q.Losses = append(q.Losses, loss)
+	}
+}
+
+// inNoCluster counts the old positions whose entries no cluster is known to have.
+func (q *queueRescue) inNoCluster(s stretch) uint64 {
+	count := s.end - s.first
+	passed, ok := s.within(stretch{0, max(q.old.Cursors[0], q.old.Cursors[1])})
+	if !ok || !q.sure {
+		return count
+	}
+	count -= passed.end - passed.first
+	for _, refusal := range q.old.Refusals {
+		if passed.first <= refusal.Pos && refusal.Pos < passed.end {
+			count++
+		}
+	}
+	for _, hole := range q.holes[q.old.QueueID] {
+		if unsent, ok := passed.within(stretch{hole.To - hole.OnlyOnDisk, hole.To}); ok {
+			count += unsent.end - unsent.first
+		}
+	}
+	return min(count, s.end-s.first)
 }
 
 // finish does nothing to a nil queueRescue.

@@ -2,8 +2,8 @@ package backlog
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -25,6 +25,7 @@ type Store struct {
 	queues  int                       // those that have entries
 	deleted map[outbox.QueueID]uint64 // where each queue's deletions end, since the last Reclaim
 	removed bool                      // dead letters have been deleted since then
+	holes   []outbox.Hole
 	buf     []byte
 }
 
@@ -49,7 +50,7 @@ func open(dir string, opts disk.Options) (*Store, outbox.Stored, error) {
 	if err != nil {
 		return nil, outbox.Stored{}, errors.Join(s.named(err), db.Close())
 	}
-	s.queues = len(stored.Queues)
+	s.queues, s.holes = len(stored.Queues), slices.Clone(stored.Holes)
 	return s, stored, nil
 }
 
@@ -75,12 +76,21 @@ func (s *Store) Apply(commit *outbox.Commit) error {
 			return err
 		}
 	}
+	for _, hole := range commit.Holes {
+		if !slices.Contains(s.holes, hole) {
+			s.holes = append(s.holes, hole)
+		}
+	}
+	slices.SortFunc(s.holes, func(a, b outbox.Hole) int { return cmp.Compare(a.From, b.From) })
 	err := s.Commit(func(b disk.Batch) {
 		if meta != nil {
 			b.Set([]byte{metaPrefix}, meta)
 		}
-		for topic, count := range commit.Partitions {
-			b.Set(append([]byte{topicPrefix}, topic...), binary.AppendUvarint(nil, uint64(count)))
+		for name, topic := range commit.Topics {
+			b.Set(append([]byte{topicPrefix}, name...), appendTopic(nil, topic))
+		}
+		for _, hole := range commit.Holes {
+			b.Set(holeKey(hole), appendHole(nil, hole))
 		}
 		for _, letter := range commit.Dead {
 			b.Set(deadKey(letter.ID), appendDead(nil, letter))
@@ -111,7 +121,7 @@ func (s *Store) update(b disk.Batch, u outbox.Update) {
 	q := u.New.QueueID
 	// Each deletion starts where the last ended: overlapping ranges would slow every read.
 	if !u.Old.Empty() && u.New.Low() > u.Old.Low() {
-		b.DeleteRange(chunkKey(q, u.Old.Low()), chunkKey(q, u.New.Low()))
+		s.deleteChunks(b, q, u.Old.Low(), u.New.Low())
 		s.deleted[q] = u.New.Low()
 	}
 	if u.New.Empty() {
@@ -127,6 +137,22 @@ func (s *Store) update(b disk.Batch, u outbox.Update) {
 		}
 		s.buf, rest = appendEntries(s.buf[:0], rest[:n]), rest[n:]
 		b.Set(chunkKey(q, u.New.End-1-uint64(len(rest))), s.buf)
+	}
+}
+
+// deleteChunks deletes those that end from one position up to another, but not in a hole.
+func (s *Store) deleteChunks(b disk.Batch, q outbox.QueueID, from, to uint64) {
+	for _, hole := range s.holes {
+		if hole.Queue != q || hole.To <= from || hole.From >= to {
+			continue
+		}
+		if hole.From > from {
+			b.DeleteRange(chunkKey(q, from), chunkKey(q, hole.From))
+		}
+		from = hole.To
+	}
+	if from < to {
+		b.DeleteRange(chunkKey(q, from), chunkKey(q, to))
 	}
 }
 

@@ -15,7 +15,7 @@ const textPool = 4 << 20
 // A load makes the records that every contender writes: keyed, with values of random letters.
 type load struct {
 	Trial
-	text []byte
+	text, large []byte
 	// latencies has one for each record, in a trial of latency.
 	latencies []time.Duration
 	began     time.Time
@@ -27,6 +27,9 @@ func newLoad(t Trial) *load {
 	for i, b := range l.text {
 		l.text[i] = 'a' + b%26
 	}
+	if t.Limited != [2]bool{} {
+		l.large = make([]byte, t.limit())
+	}
 	if t.Rate > 0 {
 		l.latencies = make([]time.Duration, t.Records)
 	}
@@ -34,6 +37,16 @@ func newLoad(t Trial) *load {
 }
 
 func (l *load) value(i int) []byte { return l.text[i*l.Size%textPool:][:l.Size] }
+
+// One record in oversizeEvery is too large for a Limited topic.
+const oversizeEvery = 100
+
+// limit is the max.message.bytes of a Limited topic.
+func (t Trial) limit() int { return max(100_000, 10*t.Size) }
+
+func (t Trial) oversize(i int) bool {
+	return t.Limited != [2]bool{} && i%oversizeEvery == oversizeEvery-1
+}
 
 func (l *load) due(i int) time.Time {
 	return l.began.Add(time.Duration(i) * time.Second / time.Duration(l.Rate))
@@ -51,7 +64,9 @@ func (l *load) offer(ctx context.Context, first, step int, send func(i int, m *k
 			time.Sleep(time.Until(l.due(i)))
 		}
 		binary.BigEndian.PutUint64(m.Key, uint64(i))
-		m.Value = l.value(i)
+		if m.Value = l.value(i); l.oversize(i) {
+			m.Value = l.large
+		}
 		if err := send(i, m); err != nil {
 			return err
 		}

@@ -69,6 +69,9 @@ func (t Trial) write(ctx context.Context, m *meter, clusters [2]cluster.Config) 
 		for first := range goroutines {
 			writers.Go(func() {
 				failIf(fail, l.offer(ctx, first, goroutines, func(i int, m *kafka.Message) error {
+					if t.oversize(i) {
+						return ignoreRefusal(w.Produce(ctx, m, func(_ dualwrite.Receipt, err error) { failIf(fail, ignoreRefusal(err)) }))
+					}
 					if t.Rate == 0 {
 						return w.Produce(ctx, m, check)
 					}
@@ -80,9 +83,20 @@ func (t Trial) write(ctx context.Context, m *meter, clusters [2]cluster.Config) 
 		if err := errors.Join(w.Flush(ctx), await(ctx, func() bool { return t.allCopied(w.Status()) })); err != nil {
 			return err
 		}
-		m.stop(t.Records, l.latencies)
+		good := t.Records
+		if t.Limited != [2]bool{} {
+			good -= t.Records / oversizeEvery
+		}
+		m.stop(good, l.latencies)
 		return nil
 	})
+}
+
+func ignoreRefusal(err error) error {
+	if errors.Is(err, dualwrite.ErrRefused) {
+		return nil
+	}
+	return err
 }
 
 // allCopied reports whether each record is in each cluster that is up, and on disk for each that is down.

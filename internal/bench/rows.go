@@ -28,25 +28,27 @@ func (m Metric) of(s Sample) float64 {
 
 // The names of the contenders.
 const (
-	onePlain     = "one plain producer"
-	twoPlain     = "two producers and a counter"
-	healthy      = "dualwrite"
-	twoConsumers = "two consumers and a counter"
-	merged       = "merge"
-	plainPaced   = "one plain producer, paced"
-	oursPaced    = "dualwrite, paced"
-	plainStalled = "one plain producer, paced, stalls"
-	oursStalled  = "dualwrite, paced, stalls"
-	oneDown      = "dualwrite, b down"
-	bothDown     = "dualwrite, both down"
-	refilled     = "dualwrite, refilling b"
-	journaled    = "dualwrite, journal"
-	oneStream    = "merge in a group, 1 stream a partition"
-	manyStreams  = "merge in a group, 10,000 streams"
-	plainProduce = "two producers, as a process"
-	oursProduce  = "dualctl produce"
-	plainConsume = "two consumers, as a process"
-	oursConsume  = "dualctl consume"
+	onePlain      = "one plain producer"
+	twoPlain      = "two producers and a counter"
+	healthy       = "dualwrite"
+	twoConsumers  = "two consumers and a counter"
+	merged        = "merge"
+	plainPaced    = "one plain producer, paced"
+	oursPaced     = "dualwrite, paced"
+	plainStalled  = "one plain producer, paced, stalls"
+	oursStalled   = "dualwrite, paced, stalls"
+	oneDown       = "dualwrite, b down"
+	bothDown      = "dualwrite, both down"
+	refilled      = "dualwrite, refilling b"
+	journaled     = "dualwrite, journal"
+	refusedByBoth = "dualwrite, 1% too large"
+	refusedByB    = "dualwrite, 1% too large for b"
+	oneStream     = "merge in a group, 1 stream a partition"
+	manyStreams   = "merge in a group, 10,000 streams"
+	plainProduce  = "two producers, as a process"
+	oursProduce   = "dualctl produce"
+	plainConsume  = "two consumers, as a process"
+	oursConsume   = "dualctl consume"
 )
 
 // A Row is one comparison: ours over the baseline. A target of 0 means none.
@@ -69,6 +71,8 @@ var Rows = []Row{
 	{"both-down", bothDown, healthy, Rate, 0.8},
 	{"refill", refilled, healthy, Rate, 1},
 	{"journal", journaled, healthy, Rate, 0.6},
+	{"refused", refusedByBoth, healthy, Rate, 0.5},
+	{"refused-by-b", refusedByB, healthy, Rate, 0.5},
 	{"streams", manyStreams, oneStream, Rate, 0.8},
 	{"produce", oursProduce, plainProduce, Rate, 0.9},
 	{"consume", oursConsume, plainConsume, Rate, 0.9},
@@ -125,6 +129,8 @@ func (o Options) courses(lines string) []course {
 		},
 		{{contender: bothDown, trial: trial(Writer, func(t *Trial) { t.Down = [2]bool{true, true} })}},
 		{{contender: journaled, trial: trial(Writer, func(t *Trial) { t.Journal = true })}},
+		{{contender: refusedByBoth, trial: trial(Writer, func(t *Trial) { t.Limited = [2]bool{true, true} })}},
+		{{contender: refusedByB, trial: trial(Writer, func(t *Trial) { t.Limited = [2]bool{false, true} })}},
 		fleet(1, oneStream),
 		fleet(10_000, manyStreams),
 		{

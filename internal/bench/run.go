@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -166,9 +167,12 @@ func (r *runner) run(ctx context.Context, c course, round int) (err error) {
 	topic := "dualkafka-bench-" + strings.ToLower(rand.Text()[:8])
 	dir := filepath.Join(r.Dir, topic)
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	// A deleted topic's files would else be flushed to disk during the next trials.
-	layout := client.TopicLayout{Partitions: r.Partitions, Configs: map[string]string{"file.delete.delay.ms": "0"}}
 	for name, admin := range r.admins {
+		// A deleted topic's files would else be flushed to disk during the next trials.
+		layout := client.TopicLayout{Partitions: r.Partitions, Configs: map[string]string{"file.delete.delay.ms": "0"}}
+		if first := c[0].trial; first.Limited[name] {
+			layout.Configs["max.message.bytes"] = strconv.Itoa(first.limit())
+		}
 		creating, cancel := context.WithTimeout(ctx, adminPatience)
 		defer cancel()
 		if err := admin.CreateTopic(creating, topic, layout); err != nil {

@@ -39,6 +39,8 @@ type Trial struct {
 	// Down says which clusters refuse connections.
 	Down    [2]bool
 	Journal bool
+	// Limited says in which clusters the topic has a limit on size, which one record in a hundred is above.
+	Limited [2]bool
 	// Streams makes a Pair stamp its records, as that many writers would.
 	Streams int
 	// Group makes a Merger commit. Its clock then starts at the first batch, after the joining.

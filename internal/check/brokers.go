@@ -1,6 +1,9 @@
 package check
 
-import "fmt"
+import (
+	"fmt"
+	"slices"
+)
 
 // commitMetadataBytes is the most that a consumer puts in a commit.
 const commitMetadataBytes = 4096
@@ -27,6 +30,22 @@ func outcome(good string, err error) string {
 		return "no (" + err.Error() + ")"
 	}
 	return good
+}
+
+// checkProducerID only warns if no cluster gives one, since the check may be run as a user who is not meant to write.
+func (j *judgement) checkProducerID() {
+	given := setting{name: "producer id given", value: func(v *view) string {
+		if !v.hasProducerID && v.producerIDErr == nil {
+			return ""
+		}
+		return outcome("yes", v.producerIDErr)
+	}}
+	severity := Warning
+	if slices.ContainsFunc(j.views, func(v *view) bool { return v.hasProducerID }) {
+		severity = Problem
+	}
+	j.require(severity, given, func(v *view) bool { return v.producerIDErr != nil },
+		"a writer with these settings can send that cluster nothing", on("allow the writer's user Write on its topics"))
 }
 
 func brokerSetting(key string) setting {

@@ -55,11 +55,15 @@ type Cluster struct {
 // A view is all that the rules know of one cluster.
 type view struct {
 	name    cluster.Name
+	target  client.Target
 	servers string
 	err     error // why it cannot be reached
 	id      string
 	brokers []int32
 	listed  []string
+
+	hasProducerID bool
+	producerIDErr error
 
 	configs   map[string]string // of one broker
 	configErr error
@@ -77,10 +81,12 @@ func Run(ctx context.Context, opts Options) (Report, error) {
 	defer func() { client.CloseBriefly(opened...) }()
 	for c, cfg := range client.Clusters(opts.A, opts.B) {
 		v := &view{name: cluster.Name(c), servers: strings.Join(client.Servers(cfg), ",")}
-		admin, err := client.NewAdmin(client.Target{Config: cfg, Log: opts.Logger.With("cluster", v.name)})
+		target := client.Target{Config: cfg, Log: opts.Logger.With("cluster", v.name)}
+		admin, err := client.NewAdmin(target)
 		if err != nil {
 			return Report{}, fmt.Errorf("%w: cluster %s: %w", ErrOptions, v.name, err)
 		}
+		v.target = target
 		views, admins, opened = append(views, v), append(admins, admin), append(opened, admin)
 	}
 	if err := ask(ctx, views, func(v *view) { v.identify(admins[v.name], opts.Timeout) }); err != nil {
@@ -132,6 +138,9 @@ func (v *view) identify(admin *client.Admin, timeout time.Duration) {
 }
 
 func (v *view) describe(ctx context.Context, admin *client.Admin, topics []string, timeout time.Duration) {
+	var asking sync.WaitGroup
+	defer asking.Wait()
+	asking.Go(func() { v.hasProducerID, v.producerIDErr = client.AskForProducerID(ctx, v.target) })
 	topicsCtx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	if v.topics, v.err = admin.DescribeTopics(topicsCtx, append(slices.Clone(topics), companion)); v.err != nil {
@@ -166,6 +175,7 @@ func judge(views []*view, topics []string) Report {
 	j := &judgement{views: views, findings: []Finding{}}
 	if j.checkClusters() {
 		j.checkBrokers()
+		j.checkProducerID()
 		for _, topic := range topics {
 			j.checkTopic(topic)
 		}

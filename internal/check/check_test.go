@@ -71,6 +71,8 @@ func TestEachFaultOfBIsOneFinding(t *testing.T) {
 		"problem||offset.metadata.max.bytes|4096|4095|on cluster b, set offset.metadata.max.bytes=4096":    broker("offset.metadata.max.bytes", "4095"),
 		"warning||offsets.retention.minutes|10080|20000|on cluster a, set offsets.retention.minutes=20000": broker("offsets.retention.minutes", "20000"),
 		"warning||auto.create.topics.enable|false|true|on cluster b":                                       broker("auto.create.topics.enable", "true"),
+		"warning||producer id given|unknown|no (denied)|on cluster b, allow the writer's user Write":       func(v *view) { v.producerIDErr = denied },
+		"warning|orders|message.timestamp.before.max.ms|unknown|10000|before.max.ms=9223372036854775807":   set("orders", "message.timestamp.before.max.ms", "10000"),
 		"warning||broker settings readable|yes|no (denied)|DescribeConfigs on the cluster":                 func(v *view) { v.configs, v.configErr = nil, denied },
 
 		"problem|orders|exists|yes|no|dualctl topic create -t orders, and":           remove("orders"),

@@ -83,9 +83,25 @@ func (j *judgement) checkTopic(topic string) {
 			j.report(Problem, s, limit.why, alter(topic, s.name, s.value(higher))(lower))
 		}
 	}
+	j.checkAgeLimit(topic)
 	j.checkOtherSettings(topic)
 	j.checkDurability(topic)
 	j.checkHealth(topic)
+}
+
+// checkAgeLimit also looks at the setting's former name, unless the two agree.
+func (j *judgement) checkAgeLimit(topic string) {
+	const before, difference, none = "message.timestamp.before.max.ms", "message.timestamp.difference.max.ms", "9223372036854775807"
+	for _, key := range []string{before, difference} {
+		s := topicSetting(topic, key)
+		limited := func(v *view) bool {
+			settings := v.topics[topic].Effective
+			return s.value(v) != none && settings["message.timestamp.type"] != "LogAppendTime" && (key == before || settings[before] != s.value(v))
+		}
+		j.require(Warning, s, limited,
+			"after an outage that lasts longer, the backlog is refused as too old, and has no second copy or becomes dead letters",
+			alter(topic, key, none))
+	}
 }
 
 func (j *judgement) checkReadable(severity Severity, topic string) {

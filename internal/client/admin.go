@@ -23,7 +23,7 @@ type TopicLayout struct {
 
 // NewAdmin creates an Admin. It connects in the background.
 func NewAdmin(target Target) (*Admin, error) {
-	producer, err := NewProducer(target, ProducerOptions[struct{}]{Lone: true, OnFatal: func(error) {}})
+	producer, err := NewProducer(target, ProducerOptions[struct{}]{Batch: 1})
 	if err != nil {
 		return nil, err
 	}

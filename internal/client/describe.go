@@ -3,7 +3,6 @@ package client
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
@@ -28,9 +27,7 @@ type TopicDescription struct {
 func (d TopicDescription) Absent() bool { return Code(d.Err) == kafka.ErrUnknownTopicOrPart }
 
 // Compacted reports whether the topic is known to be compacted, whether or not it also has retention.
-func (d TopicDescription) Compacted() bool {
-	return strings.Contains(d.Effective["cleanup.policy"], "compact")
-}
+func (d TopicDescription) Compacted() bool { return settingsOf(d.Effective).Compacted }
 
 // DescribeTopics describes each of the topics, which must be distinct.
 func (h *handle) DescribeTopics(ctx context.Context, names []string) (map[string]TopicDescription, error) {

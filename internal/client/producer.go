@@ -1,7 +1,6 @@
 package client
 
 import (
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -16,6 +15,10 @@ const (
 	// connection's requests one at a time, so a partition that has lost a follower holds up the broker's others
 	// for that long, which by default is 30 s.
 	replicationWaitMillis = 5000
+
+	// These are the most that librdkafka allows.
+	longestLingerMillis = 900_000
+	largestMessage      = 1_000_000_000
 )
 
 // A Report says how the delivery of a message with an Opaque of type *T ended.
@@ -26,12 +29,15 @@ type Report[T any] struct {
 
 // ProducerOptions configure a Producer. The callbacks run one at a time, on the producer's own goroutine.
 type ProducerOptions[T any] struct {
-	// Lone makes a producer for messages that are sent one at a time. It needs no idempotence to keep their order,
-	// and so, unlike the usual one, it outlives a refusal.
-	Lone bool
+	// Batch, unless it is 0, is the exact number of messages in each batch: a partition's wait until there are so many.
+	// Such a producer is not idempotent, so it keeps their order only with one batch in flight, but it outlives a
+	// refusal. It leaves the limit on a message's size to the broker.
+	Batch int
+	// NoCreate keeps it from having a broker create the topics that it asks about.
+	NoCreate bool
 	// OnReports gets the delivery reports in the order that librdkafka made them. It must not keep the slice.
 	OnReports func([]Report[T])
-	// OnFatal says that the producer is of no more use.
+	// OnFatal says that the producer is of no more use. Only idempotence raises such errors.
 	OnFatal func(error)
 }
 
@@ -52,9 +58,13 @@ func NewProducer[T any](target Target, opts ProducerOptions[T]) (*Producer[T], e
 	props["go.delivery.report.fields"] = "none"
 	props["go.events.channel.size"] = eventBacklog
 	props["go.produce.channel.size"] = 0
-	if opts.Lone {
-		props["enable.idempotence"], props["enable.gapless.guarantee"], props["linger.ms"] = false, false, 0
-		props["batch.num.messages"] = 1
+	if opts.Batch > 0 {
+		props["enable.idempotence"], props["enable.gapless.guarantee"] = false, false
+		props["batch.num.messages"], props["linger.ms"] = opts.Batch, longestLingerMillis
+		props["batch.size"], props["message.max.bytes"] = largestMessage, largestMessage
+	}
+	if opts.NoCreate {
+		props["allow.auto.create.topics"] = false
 	}
 	p := &Producer[T]{opts: opts}
 	var err error
@@ -96,20 +106,11 @@ func (p *Producer[T]) serveEvents() {
 			clear(reports)
 			reports = reports[:0]
 		}
-		if err, ok := event.(kafka.Error); ok && err.IsFatal() && !p.retired.Load() {
+		if err, ok := event.(kafka.Error); ok && err.IsFatal() && !p.retired.Load() && p.opts.OnFatal != nil {
 			p.opts.OnFatal(explainFatal(err))
 		}
 		p.serve(event)
 	}
-}
-
-// explainFatal mends a misleading refusal: any user who may write to some topic gets a producer id, so the ACL that is
-// missing is not the cluster's.
-func explainFatal(err kafka.Error) error {
-	if err.Code() == kafka.ErrClusterAuthorizationFailed {
-		return fmt.Errorf("this user needs the ACL Write on the topic: %w", err)
-	}
-	return err
 }
 
 // Send queues n messages in order; fill prepares the i-th in a message that is reused. It stops at the first that

@@ -29,6 +29,9 @@ type Topic struct {
 	Err        error
 }
 
+// Missing reports whether the cluster said that there is no such topic.
+func (t Topic) Missing() bool { return Code(t.Err) == kafka.ErrUnknownTopicOrPart }
+
 // Survey asks the cluster for its id and for some topics. librdkafka raises no event when either changes, and none
 // for a minute when a broker freezes, so this has to be polled.
 func (h *handle) Survey(topics []string) (Survey, error) {
@@ -99,11 +102,15 @@ func (h *handle) metadata(topic *string) (m *kafka.Metadata, err error) {
 
 // TopicIDs returns the ids of those topics that exist. A topic that is deleted and created again gets a new one.
 func (h *handle) TopicIDs(topics []string) (map[string]string, error) {
+	return h.topicIDs(topics, slowTimeout)
+}
+
+func (h *handle) topicIDs(topics []string, timeout time.Duration) (map[string]string, error) {
 	ids := map[string]string{}
 	if len(topics) == 0 {
 		return ids, nil
 	}
-	ctx, cancel := context.WithTimeout(h.ctx, slowTimeout)
+	ctx, cancel := context.WithTimeout(h.ctx, timeout)
 	defer cancel()
 	err := h.call(func() error {
 		result, err := h.admin.DescribeTopics(ctx, kafka.NewTopicCollectionOfTopicNames(topics))

@@ -112,6 +112,16 @@ func (c *Client) Remove(ctx context.Context, r Removal) (Removed, error) {
 	return call[Removed](ctx, c, request{Op: opRemove, Removal: r})
 }
 
+// Amend implements Writer.
+func (c *Client) Amend(ctx context.Context, a Amendment) (outbox.Effect, error) {
+	return call[outbox.Effect](ctx, c, request{Op: opAmend, Amendment: a})
+}
+
+// Amending implements Writer.
+func (c *Client) Amending(ctx context.Context) (bool, error) {
+	return call[bool](ctx, c, request{Op: opAmending})
+}
+
 // Ship implements Writer.
 func (c *Client) Ship(ctx context.Context, until outbox.Time) (outbox.Debt, error) {
 	return call[outbox.Debt](ctx, c, request{Op: opShip, Until: until})

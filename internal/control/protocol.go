@@ -29,6 +29,10 @@ type Writer interface {
 	DeadLetters(ctx context.Context, after uint64) ([]outbox.DeadLetter, error)
 	// Remove deals with the first of some dead letters, in one commit.
 	Remove(context.Context, Removal) (Removed, error)
+	// Amend says what a change to the backlog finds, and begins it if asked to.
+	Amend(context.Context, Amendment) (outbox.Effect, error)
+	// Amending reports whether some of that is not yet done, or not yet synced.
+	Amending(context.Context) (bool, error)
 	// Ship releases all that is set aside, and says what is owed of the entries accepted until a time. Zero is now.
 	Ship(ctx context.Context, until outbox.Time) (outbox.Debt, error)
 }
@@ -55,10 +59,19 @@ type Status struct {
 	DiskDamaged                               bool
 }
 
+// Damage returns DiskErr as an error, if it is damage.
+func (s Status) Damage() error {
+	if !s.DiskDamaged {
+		return nil
+	}
+	return &failure{Text: s.DiskErr, Cause: "damaged"}
+}
+
 // ClusterStatus is one cluster's part of a Status.
 type ClusterStatus struct {
 	ID, State, Err                        string
 	Backlog, SetAside, Confirmed, Refused uint64
+	Growing                               bool
 }
 
 // A Place is a position in a queue, and about how much to read from there.
@@ -72,6 +85,8 @@ type Place struct {
 type Page struct {
 	From    uint64
 	Entries []outbox.Entry
+	// Moved says that some that were asked for have left for another queue, or were passed over as unreadable.
+	Moved bool
 }
 
 // A Removal takes dead letters out of the store.
@@ -84,6 +99,12 @@ type Removal struct {
 // Removed says that the first Seen of a Removal's IDs were dealt with, and that Found of those were there.
 type Removed struct{ Seen, Found int }
 
+// An Amendment is only planned, unless Execute is set.
+type Amendment struct {
+	outbox.Amendment
+	Execute bool
+}
+
 type operation string
 
 const (
@@ -93,6 +114,8 @@ const (
 	opDeadLetters operation = "dead-letters"
 	opRemove      operation = "remove"
 	opShip        operation = "ship"
+	opAmend       operation = "amend"
+	opAmending    operation = "amending"
 )
 
 type request struct {
@@ -101,10 +124,11 @@ type request struct {
 	// Epoch, unless it is zero, is that of the writer meant. Positions mean nothing to the next one.
 	Epoch uint64
 
-	Place   Place       `json:",omitzero"`
-	After   uint64      `json:",omitzero"`
-	Removal Removal     `json:",omitzero"`
-	Until   outbox.Time `json:",omitzero"`
+	Place     Place       `json:",omitzero"`
+	After     uint64      `json:",omitzero"`
+	Removal   Removal     `json:",omitzero"`
+	Until     outbox.Time `json:",omitzero"`
+	Amendment Amendment   `json:",omitzero"`
 }
 
 type reply[T any] struct {
@@ -114,6 +138,9 @@ type reply[T any] struct {
 
 // ErrGone means that the writer closed the directory, or died, after it had been reached.
 var ErrGone = errors.New("the writer that had it open has stopped; run this again")
+
+// ErrInUse means that a cluster cannot be retired, since the writer would owe it the very next record.
+var ErrInUse = errors.New("the running writer still writes to that cluster; stop it, or restart it with only the other cluster")
 
 // errUnknown lets a later tool tell that the writer is too old for a request, and that nothing was done.
 var errUnknown = errors.New("use the dualctl of its own release")

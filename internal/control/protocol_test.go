@@ -69,11 +69,10 @@ func TestVersion1IsStillSpoken(t *testing.T) {
 		"MemoryBytes":15,"MaxMemory":16,"DiskRoom":17,"MaxDisk":18,"DiskErr":"full","DiskDamaged":true}}`).Status(ctx))
 
 	is(t, outbox.Stored{
-		Meta:       outbox.Meta{Clusters: 2, ClusterIDs: [2]string{"x", "y"}, GivenUp: 1, DeadLetters: 3, LastDeadLetter: 4, Lost: 5, MayHaveLostMore: true},
-		Partitions: map[string]int32{"orders": 6},
-		Queues:     []outbox.State{{QueueID: queue, Cursors: [2]uint64{7, 9}, End: 11, Refusals: []outbox.Refusal{{Pos: 8, Cluster: 1, Code: 10}}}},
+		Meta:   outbox.Meta{Clusters: 2, ClusterIDs: [2]string{"x", "y"}, GivenUp: 1, DeadLetters: 3, LastDeadLetter: 4, Lost: 5, MayHaveLostMore: true},
+		Queues: []outbox.State{{QueueID: queue, Cursors: [2]uint64{7, 9}, End: 11, Refusals: []outbox.Refusal{{Pos: 8, Cluster: 1, Code: 10}}}},
 	})(replay(t, `{"Version":1,"Op":"stored","Epoch":7}`, `{"Result":{"Meta":{"clusters":2,"cluster_ids":["x","y"],"given_up":1,
-		"dead_letters":3,"last_dead_letter":4,"lost":5,"may_have_lost_more":true},"Partitions":{"orders":6},
+		"dead_letters":3,"last_dead_letter":4,"lost":5,"may_have_lost_more":true},"Partitions":null,
 		"Queues":[{`+queueText+`,"Cursors":[7,9],"End":11,"Refusals":[{"Pos":8,"Cluster":1,"Code":10}]}]}}`).Stored(ctx))
 
 	is(t, Page{From: 8, Entries: []outbox.Entry{entry}})(replay(t,
@@ -90,6 +89,11 @@ func TestVersion1IsStillSpoken(t *testing.T) {
 
 	is(t, outbox.Debt{Until: 1, Owed: [2]uint64{2, 3}, Progress: 4})(replay(t,
 		`{"Version":1,"Op":"ship","Epoch":7,"Until":1}`, `{"Result":{"Until":1,"Owed":[2,3],"Progress":4}}`).Ship(ctx, 1))
+
+	is(t, outbox.Effect{InNoCluster: 2, InOneCluster: 3})(replay(t,
+		`{"Version":1,"Op":"amend","Epoch":7,"Amendment":{"Action":"move","Topic":"t","To":"u","Cluster":1,"Execute":true}}`,
+		`{"Result":{"InNoCluster":2,"InOneCluster":3}}`).Amend(ctx, Amendment{outbox.Amendment{Action: outbox.Move, Topic: "t", To: "u", Cluster: 1}, true}))
+	is(t, true)(replay(t, `{"Version":1,"Op":"amending","Epoch":7}`, `{"Result":true}`).Amending(ctx))
 
 	for cause, want := range map[string]error{"damaged": disk.ErrDamaged, "gone": ErrGone, "unknown": errUnknown} {
 		c := replay(t, `{"Version":1,"Op":"status","Epoch":7}`, `{"Failure":{"Text":"why","Cause":"`+cause+`"}}`)

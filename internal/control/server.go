@@ -151,6 +151,10 @@ func (s *Server) handle(r request) (any, error) {
 		return s.writer.DeadLetters(ctx, r.After)
 	case r.Op == opRemove:
 		return s.writer.Remove(ctx, r.Removal)
+	case r.Op == opAmend:
+		return s.writer.Amend(ctx, r.Amendment)
+	case r.Op == opAmending:
+		return s.writer.Amending(ctx)
 	case r.Op == opShip:
 		return s.writer.Ship(ctx, r.Until)
 	}

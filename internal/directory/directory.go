@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"time"
 
 	"github.com/dualkafka/dualkafka/internal/backlog"
@@ -84,13 +85,12 @@ func (v *View) Clusters() int { return clusters(v.Meta) }
 func clusters(meta outbox.Meta) int { return min(max(meta.Clusters, 1), 2) }
 
 // Entries returns some of a queue's entries from a position on. A writer may have let go of the first, or of all.
-func (v *View) Entries(ctx context.Context, q outbox.QueueID, pos uint64, maxBytes int) (from uint64, _ []outbox.Entry, _ error) {
+func (v *View) Entries(ctx context.Context, q outbox.QueueID, pos uint64, maxBytes int) (control.Page, error) {
 	if v.Live() {
-		page, err := v.writer.Read(ctx, control.Place{Queue: q, Pos: pos, MaxBytes: maxBytes})
-		return page.From, page.Entries, err
+		return v.writer.Read(ctx, control.Place{Queue: q, Pos: pos, MaxBytes: maxBytes})
 	}
 	entries, err := v.store.Read(outbox.Span{Queue: q, From: pos, MaxBytes: maxBytes})
-	return pos, entries, err
+	return control.Page{From: pos, Entries: entries}, err
 }
 
 // DeadLetters visits those that were there when the reading began, oldest first, until visit fails.
@@ -116,6 +116,13 @@ func (v *View) DeadLetters(ctx context.Context, visit func(outbox.DeadLetter) er
 		}
 	}
 	return ctx.Err()
+}
+
+// Unread returns the damage that a writer has had to pass over in the given topics, or in any.
+func (v *View) Unread(topics []string) error {
+	return backlog.HoleError(v.dir, slices.DeleteFunc(slices.Clone(v.Holes), func(h outbox.Hole) bool {
+		return len(topics) > 0 && !slices.Contains(topics, h.Queue.Topic)
+	}))
 }
 
 // Damaged words damage that the caller found in what it was given.

@@ -55,23 +55,31 @@ func closedStatus(dir string) (s control.Status, err error) {
 			return s, err
 		}
 	}
+	for _, hole := range stored.Holes {
+		s.DiskErr, s.DiskDamaged = backlog.HoleError(dir, stored.Holes).Error(), true
+		addOnlyOnDisk(&s, hole.OnlyOnDisk, hole.Since)
+	}
 	s.DiskBytes, err = store.Size()
 	return s, err
 }
 
 func addQueue(s *control.Status, store *backlog.Store, q outbox.State) error {
-	s.OnlyOnDisk += q.OnlyOnDisk()
 	for c := range s.Clusters {
 		owed := q.End - q.Cursors[c]
 		if s.Clusters[c].Backlog += owed; q.Kind >= outbox.Aside {
 			s.Clusters[c].SetAside += owed
 		}
 	}
-	at, found, err := store.OnlyOnDiskSince(q)
-	if since := time.Unix(0, int64(at)); found && (s.OnlyOnDiskSince.IsZero() || since.Before(s.OnlyOnDiskSince)) {
+	at, _, err := store.OnlyOnDiskSince(q)
+	addOnlyOnDisk(s, q.OnlyOnDisk(), at)
+	return err
+}
+
+func addOnlyOnDisk(s *control.Status, entries uint64, at outbox.Time) {
+	if since := time.Unix(0, int64(at)); entries > 0 && (s.OnlyOnDisk == 0 || since.Before(s.OnlyOnDiskSince)) {
 		s.OnlyOnDiskSince = since
 	}
-	return err
+	s.OnlyOnDisk += entries
 }
 
 // ReadCounter returns the sequencer's counter. It needs nothing of the fallback, which may be damaged.

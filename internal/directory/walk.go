@@ -51,16 +51,18 @@ func (v *View) load(ctx context.Context, w *walker) error {
 	if w.pos >= w.End || len(w.loaded) > 0 {
 		return nil
 	}
-	from, entries, err := v.Entries(ctx, w.QueueID, w.pos, control.PageBytes)
+	page, err := v.Entries(ctx, w.QueueID, w.pos, control.PageBytes)
 	if err != nil {
 		return err
 	}
+	from, entries := page.From, page.Entries
 	if len(entries) == 0 {
 		from = w.End
 	}
-	// These two kinds of entry can leave a queue for another, and so be passed over while they are still only here.
+	// An entry that leaves its queue for another is passed over while it is still only here. Earlier releases' writers
+	// do not say so, and move only these two kinds.
 	passedRefused := slices.ContainsFunc(w.Refusals, func(r outbox.Refusal) bool { return w.pos <= r.Pos && r.Pos < from })
-	if from > w.pos && w.Kind == outbox.Unrouted || passedRefused {
+	if from > w.pos && w.Kind == outbox.Unrouted || passedRefused || page.Moved {
 		return fmt.Errorf("the writer moved records of topic %q while they were being read; run this again", w.Topic)
 	}
 	w.pos, w.loaded = from, entries

@@ -165,7 +165,7 @@ func (s *Store) openPebble(readOnly bool) error {
 	case readOnly:
 		err = ErrNoStore
 	default:
-		s.commits, err = 0, nil
+		s.commits, s.format, err = 0, 0, nil
 	}
 	if err != nil || readOnly {
 		return err
@@ -178,7 +178,7 @@ func (s *Store) openPebble(readOnly bool) error {
 	if err != nil || s.commits > 0 {
 		return err
 	}
-	if err := s.commit(func(b Batch) { b.Set(formatKey, strconv.AppendInt(nil, int64(s.opts.Format), 10)) }); err != nil {
+	if err := s.commit(func(Batch) {}); err != nil {
 		return err
 	}
 	// A new store's first log has an old layout, in which damage passes for a torn write. Move on to the second.
@@ -193,6 +193,7 @@ func (s *Store) check(witnessed uint64) error {
 	if err := s.opts.checkFormat(format); err != nil {
 		return err
 	}
+	s.format, _ = strconv.Atoi(string(format))
 	commits, err := s.get(commitsKey)
 	if err != nil {
 		return err

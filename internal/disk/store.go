@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io"
+	"strconv"
 	"sync"
 	"time"
 
@@ -25,6 +26,8 @@ type Store struct {
 	fs      vfs.FS
 	lock    io.Closer
 	commits uint64
+	// format is that of the content. The first commit raises it to the Options'.
+	format int
 
 	compactionFailed wake.Signal
 
@@ -75,10 +78,14 @@ func (s *Store) commit(changes func(Batch)) error {
 	defer func() { _ = batch.batch.Close() }()
 	changes(batch)
 	s.commits++
+	if s.format < s.opts.Format {
+		batch.Set(formatKey, strconv.AppendInt(nil, int64(s.opts.Format), 10))
+	}
 	batch.Set(commitsKey, binary.AppendUvarint(nil, s.commits))
 	if err := batch.batch.Commit(pebble.Sync); err != nil {
 		return err
 	}
+	s.format = s.opts.Format
 	return writeWitness(s.witness, s.commits)
 }
 

@@ -12,13 +12,13 @@ var authorizerSettings = map[string]string{
 	"KAFKA_ALLOW_EVERYONE_IF_NO_ACL_FOUND": "true",
 }
 
-// Deny refuses everyone an operation on a topic that has no ACLs yet, and waits until a broker enforces that. It
+// Deny refuses everyone some operations on a topic that has no ACLs yet, and waits until a broker enforces that. It
 // needs [Options.Authorize].
-func (c *Cluster) Deny(topic string, operation kafka.ACLOperation) error {
+func (c *Cluster) Deny(topic string, operations ...kafka.ACLOperation) error {
 	// A topic's first ACL ends the default, so the other operations have to be allowed by name.
-	acls := kafka.ACLBindings{
-		topicACL(topic, kafka.ACLOperationAll, kafka.ACLPermissionTypeAllow),
-		topicACL(topic, operation, kafka.ACLPermissionTypeDeny),
+	acls := kafka.ACLBindings{topicACL(topic, kafka.ACLOperationAll, kafka.ACLPermissionTypeAllow)}
+	for _, operation := range operations {
+		acls = append(acls, topicACL(topic, operation, kafka.ACLPermissionTypeDeny))
 	}
 	return c.createACLs(anyACL(topic), acls)
 }

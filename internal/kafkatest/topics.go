@@ -38,6 +38,31 @@ func (c *Cluster) CreateTopic(name string, partitions int, configs map[string]st
 	return nil
 }
 
+// DeleteTopic deletes a topic, and waits until a broker knows.
+func (c *Cluster) DeleteTopic(name string) error {
+	err := c.withAdmin(func(admin *kafka.AdminClient) error {
+		ctx, cancel := context.WithTimeout(context.Background(), adminTimeout)
+		defer cancel()
+		if _, err := admin.DeleteTopics(ctx, []string{name}); err != nil {
+			return err
+		}
+		return await(adminTimeout, func() (bool, error) {
+			metadata, err := admin.GetMetadata(nil, true, probeMillis)
+			if err != nil {
+				return false, err
+			}
+			if _, listed := metadata.Topics[name]; listed {
+				return false, errors.New("it is still listed")
+			}
+			return true, nil
+		})
+	})
+	if err != nil {
+		return fmt.Errorf("delete topic %q on %s: %w", name, c.name, err)
+	}
+	return nil
+}
+
 func (c *Cluster) withAdmin(use func(*kafka.AdminClient) error) error {
 	admin, err := kafka.NewAdminClient(&kafka.ConfigMap{
 		"bootstrap.servers":        c.addr,

@@ -82,6 +82,7 @@ func (p *Partition[P]) meet(d *Delivery[P], now Time) *stream[P] {
 	s := l.last
 	s.Seen = now
 	if d.Origin == nil {
+		s.runsOn = s.runsOn || d.Stamp.Seq > s.shown[d.Lane] && s.producer.shown[d.Lane] > s.Epoch
 		s.shown[d.Lane] = max(s.shown[d.Lane], d.Stamp.Seq)
 		s.producer.shown[d.Lane] = max(s.producer.shown[d.Lane], s.Epoch)
 	}
@@ -123,12 +124,12 @@ func (s *stream[P]) follows(seq uint64) bool {
 	return seq > s.Mark && seq-1 == s.Mark && (s.Mark > 0 || s.Epoch == 1)
 }
 
-// awaited reports whether a later run's held records wait for this record. They do not if it is late anyway, or
-// follows a later run in its own lane, as do those of a writer that runs on beside a copy of its directory.
+// awaited reports whether a later run's held records wait for this record. They do not if it is late anyway, or if its
+// writer runs on beside a copy of its directory.
 func (s *stream[P]) awaited(d *Delivery[P]) bool {
 	who := s.producer
 	return len(who.holding) > 0 && who.newest <= s.Epoch && s.Epoch < who.holding[0].Epoch &&
-		(who.shown[d.Lane] <= s.Epoch || d.Origin != nil)
+		(!s.runsOn && who.shown[d.Lane] <= s.Epoch || d.Origin != nil)
 }
 
 func (s *stream[P]) limitGaps() {

@@ -31,6 +31,7 @@ type stream[P any] struct {
 	producer *producer[P]
 	shown    [2]uint64        // the highest seq that each lane has shown
 	held     []*heldRecord[P] // by seq
+	runsOn   bool             // a lane has shown it going on after a later epoch
 }
 
 // passed reports whether lane c has shown the record with this seq, or a later one of its producer. A lane is

@@ -13,7 +13,7 @@ func (s State) FirstOnlyOnDisk() uint64 {
 func (o *Outbox) Date(id QueueID, accepted func(pos uint64) Time) {
 	q := o.find(id)
 	q.dated = accepted(q.state(q.spilled).FirstOnlyOnDisk())
-	q.lowSince = min(accepted(q.low()), q.dated)
+	q.lowSince, q.lastAt = min(accepted(q.low()), q.dated), accepted(q.tail-1)
 }
 
 // redate comes before cluster c starts over. What it alone had is then only on disk, and older than the rest.

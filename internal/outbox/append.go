@@ -1,32 +1,67 @@
 package outbox
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // pacePatience is how long ago a cluster may last have confirmed an entry, and still set the pace.
 const pacePatience = 100 * time.Millisecond
 
-// Append accepts an entry, whose Outcome will carry token. It reports false, and changes nothing of the entry's
-// topic, if there is no memory for it, or if it is to wait for a cluster that is about to make some.
-func (o *Outbox) Append(topicName string, e Entry, token Token) bool {
-	if !o.makeRoom(e.cost()+waiterCost, e.At) {
-		return false
-	}
+// Append accepts an entry, whose Outcome will carry token, or says why it does not.
+func (o *Outbox) Append(topicName string, e Entry, token Token) Rejection {
 	t := o.topic(topicName)
+	if !t.routable {
+		o.ask(t, e.At)
+	}
+	if why := o.refusedEverywhere(t, &e); why != None {
+		o.wake.Topics = o.wake.Topics || e.At-t.refusedAt >= grace
+		t.refusedAt = e.At
+		return why
+	}
+	if !o.makeRoom(e.cost()+waiterCost, e.At) {
+		return NoRoom
+	}
 	var q *queue
-	if t.waitingForCount() || t.count == 0 && e.Partition == AnyPartition {
+	switch {
+	case e.Partition >= t.span() && o.takesOnTrust(t):
+		q = o.queue(t, e.Partition, Live)
+	case t.routable && t.leaving == nil:
+		q = o.route(t, &e, e.At)
+	default:
 		q = o.queue(t, AnyPartition, Unrouted)
-	} else {
-		if q = o.route(t, &e, e.At); o.outpaces(q, &e) {
+	}
+	if q.id.Kind == Live {
+		if o.outpaces(q, &e) {
 			o.paced = q
-			return false
+			return NoRoom
 		}
 		e.Stamp = q.stamp()
+	} else if q.low() == q.tail {
+		o.wake.Topics = true // its partition may have just been added, or it may have to create its topic
 	}
 	o.memory += waiterCost
 	q.waiting = append(q.waiting, waiter{pos: q.tail, stamp: e.Stamp, token: token})
 	o.push(q, e)
 	o.overdue(q, e.At)
-	return true
+	return None
+}
+
+// ask notes that an entry waits to hear from the clusters about its topic. If they have been heard, or are lost, it
+// need not wait.
+func (o *Outbox) ask(t *topic, now Time) {
+	if t.usedAt = now; t.askedAt == 0 {
+		t.askedAt = now
+		o.activate(t)
+		o.review(t, now)
+	}
+}
+
+// takesOnTrust reports whether a partition that is asked for is taken to exist. With no cluster to ask, the entry's
+// receipt is about to come from the disk, and should have a stamp. None may wait ahead of it.
+func (o *Outbox) takesOnTrust(t *topic) bool {
+	waits := func(q *queue) bool { return q.id.Kind == Unrouted && q.low() < q.tail }
+	return o.allLost() && o.cfg.Ack == AckFirst && o.cfg.Strategy.Spills() && t.leaving == nil && !slices.ContainsFunc(t.ordered, waits)
 }
 
 // outpaces reports whether entries come faster than even the quicker cluster takes them, while that one is hard at
@@ -45,20 +80,12 @@ func (o *Outbox) outpaces(q *queue, e *Entry) bool {
 	return false
 }
 
-// route returns the live queue that e must join next.
-func (o *Outbox) route(t *topic, e *Entry, now Time) *queue {
-	partition := e.Partition
-	if partition == AnyPartition {
-		partition = o.cfg.Route(t.name, e.Data, t.count, now)
-	}
-	return o.queue(t, partition, Live)
-}
-
 func (o *Outbox) push(q *queue, e Entry) {
 	if held := int(q.id.Kind) - int(AsideHeldByA); held >= 0 && held < len(q.flows) && q.flows[held].cursor == q.tail {
 		q.flows[held].skip(q.tail + 1)
 	}
-	q.young = append(q.young, e)
+	q.young, q.lastAt = append(q.young, e), e.At
+	q.dated, q.lowSince = min(q.dated, e.At), min(q.lowSince, e.At) // it may have waited in another queue
 	q.tail++
 	o.memory += e.cost()
 	for c := range q.flows {
@@ -72,10 +99,23 @@ func (o *Outbox) move(from *queue, pos uint64, e Entry, to *queue) {
 	if w, pending := from.takeWaiter(pos); pending {
 		to.waiting = append(to.waiting, waiter{pos: to.tail, stamp: e.Stamp, token: w.token})
 	}
+	if pos < max(from.taken, from.moved) {
+		o.mustCommitNext(to)
+	}
 	o.push(to, e)
 	o.shipAwaited(to)
-	if pos < from.taken {
-		to.moved = to.tail
-		o.wake.Commit = true
+}
+
+// mustCommitNext has the queue's next entry join the next commit, whatever the strategy and the quota.
+func (o *Outbox) mustCommitNext(q *queue) { q.moved, o.wake.Commit = q.tail+1, true }
+
+// asideFor returns the queue in which to set aside the entry at pos.
+func (o *Outbox) asideFor(q *queue, pos uint64) *queue {
+	kind := Aside
+	if out, _ := q.copies(waiter{pos: pos}); out.InCluster[0] {
+		kind = AsideHeldByA
+	} else if out.InCluster[1] {
+		kind = AsideHeldByB
 	}
+	return o.queue(q.topic, q.id.Partition, kind)
 }

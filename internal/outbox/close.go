@@ -16,6 +16,11 @@ func (o *Outbox) Drained(until Time) bool {
 	})
 }
 
+// Copied is like Drained, but requires every cluster to have taken or refused them.
+func (o *Outbox) Copied(until Time) bool {
+	return !o.shortchanged && o.Drained(until) && o.Debt(until).Owed == [2]uint64{}
+}
+
 // Quiet reports whether there is nothing left to wait for before closing: every receipt is issued, and every
 // cluster has confirmed what it was sent or is overdue for it.
 func (o *Outbox) Quiet(now Time) bool {
@@ -40,32 +45,41 @@ func (o *Outbox) BeginClose(now Time) {
 	o.Tick(now)
 }
 
-// Abandon settles every receipt still pending, and counts as given up what one cluster has and could not be
-// spilled for the other. Only a last commit may follow.
-func (o *Outbox) Abandon() {
+// Abandon settles every receipt still pending. Of what could not be spilled, it counts as given up what one cluster
+// has, and as lost what is acknowledged and in none, because its cluster was replaced. It returns the second count.
+// Only a last commit may follow.
+func (o *Outbox) Abandon() (lost uint64) {
 	for _, q := range o.queues {
+		unsaved := max(q.unspilled(), q.moved)
+		held := max(unsaved, q.high()) - unsaved
+		i, _ := q.findRefusal(unsaved)
+		held -= uint64(len(q.refusals) - i)
+		o.countGivenUp(q.topic, q.behind(), held)
+
+		inNone := q.tail - unsaved - held
+		o.forsaken, o.shortchanged, lost = o.forsaken || inNone > 0, o.shortchanged || held > 0, lost+inNone
 		for _, w := range slices.Concat(q.parked, q.waiting) {
 			out, _ := q.copies(w)
 			out.Abandoned = true
 			o.emit(out)
+			if w.pos >= unsaved && out.InCluster == [2]bool{} {
+				lost--
+			}
 		}
 		q.parked, q.waiting = nil, nil
-		unsaved := max(q.unspilled(), q.moved)
-		if q.high() > unsaved {
-			o.meta.GivenUp += q.high() - unsaved
-			o.metaDirty = true
-		}
-		// What is not on disk by now is owed to no one.
-		o.forsaken = o.forsaken || q.tail > max(unsaved, q.high())
 		o.memory -= q.forgetFrom(unsaved)
 	}
+	if lost > 0 {
+		o.meta.Lost, o.metaDirty = o.meta.Lost+lost, true
+	}
+	return lost
 }
 
+// forgetFrom drops the entries from pos on: what is not on disk by now is owed to no one.
 func (q *queue) forgetFrom(pos uint64) (bytes int) {
-	for _, e := range q.from(pos) {
-		bytes += e.cost()
-	}
-	q.young = q.young[:pos-q.memLow()]
+	bytes = costOf(q.from(pos))
+	kept, _ := q.findRefusal(pos)
+	q.young, q.refusals = q.young[:pos-q.memLow()], q.refusals[:kept]
 	q.tail, q.shipTo = pos, min(q.shipTo, pos)
 	for c := range q.flows {
 		q.flows[c].cursor = min(q.flows[c].cursor, pos)

@@ -9,6 +9,7 @@ type cluster struct {
 	back       Time // when it last became reachable
 	ready      []*queue
 	inFlight   int // the bytes of all its flows
+	trend      trend
 }
 
 // Identity is what Identify made of a cluster id.
@@ -33,16 +34,19 @@ func (o *Outbox) Identify(c int, id string, now Time) Identity {
 	case id == ids[other] && o.clusters[other].identified:
 		o.clusters[c].identified = false
 		o.SetReachable(c, false, now)
-		o.rewindAll(c)
+		o.rewindAll(c, now)
 		return Same
 	case id == ids[c]:
-	case id == ids[other] && o.cfg.Clusters == 2 && !o.clusters[c].identified:
+	case id == ids[other] && !o.clusters[c].identified:
 		identity = Swapped
 		o.swap()
 	default:
 		if ids[c] != "" {
 			identity = Replaced
-			o.startOver(c)
+			for _, t := range o.topics {
+				o.startOver(t, c)
+			}
+			o.wake.Rebuild[c] = [2]bool{true, true} // they know the old cluster's producer id and leaders
 		}
 		if id == ids[other] {
 			ids[other] = ""
@@ -51,7 +55,7 @@ func (o *Outbox) Identify(c int, id string, now Time) Identity {
 	}
 	if !o.clusters[c].identified || identity == Replaced {
 		o.clusters[c].identified = true
-		o.rewindAll(c)
+		o.rewindAll(c, now)
 	}
 	return identity
 }
@@ -61,22 +65,15 @@ func (o *Outbox) swap() {
 	ids := &o.meta.ClusterIDs
 	ids[0], ids[1], o.metaDirty = ids[1], ids[0], true
 	for _, q := range o.queues {
-		q.flows[0], q.flows[1] = q.flows[1], q.flows[0]
+		slices.Reverse(q.flows)
 		for i := range q.refusals {
 			q.refusals[i].Cluster ^= 1
 		}
 	}
-}
-
-func (o *Outbox) startOver(c int) {
-	for _, q := range o.queues {
-		q.redate(c)
-		q.flows[c].cursor, q.flows[c].since = q.low(), 0
-		q.refusals = slices.DeleteFunc(q.refusals, func(r Refusal) bool { return r.Cluster == c })
-		o.shipAwaited(q)
-	}
 	for _, t := range o.topics {
-		t.has[c] = 0
+		slices.Reverse(t.IDs[:])
+		slices.Reverse(t.OnlyIn[:])
+		o.changed(t)
 	}
 }
 
@@ -84,6 +81,11 @@ func (o *Outbox) startOver(c int) {
 func (o *Outbox) SetReachable(c int, reachable bool, now Time) {
 	if reachable && !o.clusters[c].reachable {
 		o.clusters[c].back = now
+	}
+	if !reachable && !o.clusters[c].lost {
+		for _, t := range o.active {
+			t.answers[c].current, t.answers[c].fewerAt = false, 0
+		}
 	}
 	o.clusters[c].reachable, o.clusters[c].lost = reachable, !reachable
 }
@@ -96,10 +98,12 @@ func (o *Outbox) open(q *queue, c int, now Time) bool {
 		return owed
 	}
 	if q.id.Kind == Unrouted {
-		return o.clusters[0].lost && o.clusters[o.cfg.Clusters-1].lost
+		return o.allLost()
 	}
 	return o.clusters[c].lost
 }
+
+func (o *Outbox) allLost() bool { return o.clusters[0].lost && o.clusters[o.cfg.Clusters-1].lost }
 
 // moving reports whether cluster c has lately taken some of the queue's entries, or has only just come back.
 func (o *Outbox) moving(q *queue, c int, now Time) bool {

@@ -15,8 +15,12 @@ type Commit struct {
 	// Removed are the IDs of dead letters to delete.
 	Removed []uint64
 	// Meta is nil if it has not changed.
-	Meta       *Meta
-	Partitions map[string]int32
+	Meta   *Meta
+	Topics map[string]StoredTopic
+	// Holes are new ones. The store keeps their entries when the cursors pass them, from this commit on.
+	Holes []Hole
+
+	amendments uint64
 }
 
 // An Update changes one queue.
@@ -40,7 +44,7 @@ func (o *Outbox) spools(q *queue) bool {
 
 // due reports whether the queue has entries to spill.
 func (o *Outbox) due(q *queue, now Time) bool {
-	if q.unspilled() == q.tail || !o.cfg.Strategy.Spills() || o.spools(q) && !o.closing {
+	if q.unspilled() == q.tail || !o.cfg.Strategy.Spills() || o.spools(q) && !o.closing || o.withheld(q, now) {
 		return false
 	}
 	return o.cfg.Strategy == Journal && q.id.Kind == Live || q.aside() || o.closing || o.pressed() || o.anyOpen(q, now)
@@ -124,16 +128,18 @@ func (o *Outbox) takeMeta(commit *Commit) {
 	if !o.metaDirty {
 		return
 	}
-	commit.Meta, commit.Partitions, o.metaDirty = new(o.meta), map[string]int32{}, false
+	commit.Meta, commit.Topics, o.metaDirty = new(o.meta), map[string]StoredTopic{}, false
+	commit.Holes, o.holesTaken, commit.amendments = slices.Clone(o.holes[o.holesTaken:]), len(o.holes), o.amendments
 	for _, t := range o.topics {
 		if t.dirty {
-			commit.Partitions[t.name], t.dirty = t.count, false
+			commit.Topics[t.name], t.dirty = t.StoredTopic, false
 		}
 	}
 }
 
 // Committed records that a commit is synced.
 func (o *Outbox) Committed(commit *Commit, now Time) {
+	o.amendmentsSynced = max(o.amendmentsSynced, commit.amendments)
 	for _, letter := range commit.Dead {
 		o.free(letter.Entry.cost())
 	}

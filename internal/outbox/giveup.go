@@ -5,10 +5,16 @@ func (o *Outbox) lagging(q *queue) (c int, ok bool) {
 	if q.low() == q.high() {
 		return 0, false
 	}
-	if q.flows[1].cursor == q.low() {
-		c = 1
+	c = q.behind()
+	return c, o.clusters[1-c].reachable && q.topic.answers[1-c].takes(q.id.Partition)
+}
+
+// behind returns the cluster whose cursor is the lower.
+func (q *queue) behind() int {
+	if q.flows[0].cursor == q.low() {
+		return 0
 	}
-	return c, o.clusters[1-c].reachable
+	return 1
 }
 
 // GiveUpDisk makes room at the quota: each queue gives up the oldest quarter of what it keeps on disk for the
@@ -52,7 +58,7 @@ func (o *Outbox) giveUp(q *queue, c int, end uint64, now Time) {
 		if i, _ := q.findRefusal(f.cursor); i < len(q.refusals) {
 			stop = min(stop, q.refusals[i].Pos)
 		}
-		o.meta.GivenUp += stop - f.cursor
+		o.countGivenUp(q.topic, c, stop-f.cursor)
 		f.skip(stop)
 		if stop == end {
 			break
@@ -68,11 +74,18 @@ func (o *Outbox) giveUp(q *queue, c int, end uint64, now Time) {
 	}
 }
 
+// countGivenUp counts entries that the other cluster has, and that cluster c will never be sent.
+func (o *Outbox) countGivenUp(t *topic, c int, entries uint64) {
+	if entries > 0 {
+		o.meta.GivenUp += entries
+		t.OnlyIn[1-c] += entries
+		o.changed(t)
+	}
+}
+
 // rescue sets aside e, the refused entry at the lagging cursor.
 func (o *Outbox) rescue(q *queue, e Entry) {
 	pos := q.low()
 	o.move(q, pos, e, o.queue(q.topic, q.id.Partition, Aside))
-	for c := range q.flows {
-		q.flows[c].skip(pos + 1)
-	}
+	q.skip(pos + 1)
 }

@@ -49,10 +49,8 @@ func (o *Outbox) trim(q *queue, now Time) {
 			f.since = q.from(f.cursor)[0].At
 		}
 	}
-	gone, bytes := q.young[:keep-memLow], 0
-	for i := range gone {
-		bytes += gone[i].cost()
-	}
+	gone := q.young[:keep-memLow]
+	bytes := costOf(gone)
 	q.young = cut(q.young, len(gone), &q.youngSlack)
 	o.free(bytes)
 }

@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"slices"
 	"time"
 
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
@@ -42,10 +43,16 @@ type Config struct {
 	Ack        Ack
 	SpillAfter time.Duration
 	MaxMemory  int
+	// MaxRefusals bounds the notes, in one queue, of entries that one cluster has refused and the other has yet to see.
+	MaxRefusals int
+	// Compresses says for each cluster that its batches are compressed, so that an entry's size tells little.
+	Compresses [2]bool
 	// Stream returns the source of a partition's stamps.
 	Stream func(topic string, partition int32) (next func() stamp.Stamp)
 	// Route picks one of count partitions for an entry's Data.
 	Route func(topic string, data []byte, count int32, now Time) int32
+	// Timestamp returns that of the record in an entry's Data.
+	Timestamp func(data []byte) Time
 }
 
 // Wakeups say which of the caller's duties have new work.
@@ -70,21 +77,30 @@ type Totals struct {
 type Outbox struct {
 	cfg      Config
 	queues   []*queue
+	senders  int // how many of them are not Unrouted
 	topics   map[string]*topic
+	active   []*topic // in the order of their first use
 	clusters [2]cluster
 
-	memory   int    // cost of the entries in memory, and of receipts not yet delivered
-	starved  bool   // an Append was turned away since memory was last freed
-	paced    *queue // the one for which an Append was last turned away, until it has moved
-	closing  bool
-	forsaken bool // Abandon dropped entries that no cluster had
+	memory  int    // cost of the entries in memory, and of receipts not yet delivered
+	starved bool   // an Append was turned away since memory was last freed
+	paced   *queue // the one for which an Append was last turned away, until it has moved
+	closing bool
+	// Abandon dropped entries that no cluster had, and entries that one cluster lacked.
+	forsaken, shortchanged bool
 
 	meta       Meta
 	metaDirty  bool
 	diskUsable bool
-	deadRoom   int  // what dead letters may take, until the next commit measures it again
+	deadRoom   int  // what refused entries may take, until the next commit measures it again
 	nextSpill  int  // the queue that the next commit starts with, so that none is starved
 	lastCommit Time // when progress on stored entries was last written
+
+	holes      []Hole
+	holesTaken int // how many of them are in a commit
+
+	retiring                     *int   // the cluster that is being retired
+	amendments, amendmentsSynced uint64 // steps of Amendments
 
 	dead     []DeadLetter // not yet in a commit
 	removed  []uint64     // the IDs of dead letters that the next commit deletes
@@ -102,8 +118,15 @@ func New(cfg Config, stored Stored) *Outbox {
 	}
 	o.metaDirty = o.meta.Clusters != o.cfg.Clusters
 	o.meta.Clusters = o.cfg.Clusters
-	for name, count := range stored.Partitions {
-		o.topic(name).count = count
+	for name, state := range stored.Topics {
+		o.topic(name).StoredTopic = state
+	}
+	// Positions start again in a queue that was left empty, but must not run into a hole.
+	o.holes, o.holesTaken = slices.Clone(stored.Holes), len(stored.Holes)
+	for _, h := range o.holes {
+		q := o.queue(o.topic(h.Queue.Topic), h.Queue.Partition, h.Queue.Kind)
+		end := max(q.tail, h.To)
+		q.restore(State{QueueID: h.Queue, Cursors: [2]uint64{end, end}, End: end})
 	}
 	for _, state := range stored.Queues {
 		o.queue(o.topic(state.Topic), state.Partition, state.Kind).restore(state)
@@ -123,10 +146,21 @@ func (o *Outbox) Wakeups() Wakeups {
 
 // Tick acts on the passing of time. Its interval is the precision of SpillAfter.
 func (o *Outbox) Tick(now Time) {
-	for _, q := range o.queues {
-		if q.id.Kind == Unrouted {
-			o.decideCount(q.topic, now)
+	for _, t := range o.active {
+		for c := range o.cfg.Clusters {
+			t.cautions[c].relax(o.statedLimit(t, c), now)
 		}
+		if !t.routable || t.leaving != nil {
+			o.review(t, now)
+		} else {
+			o.rejectHomeless(t, now)
+		}
+	}
+	if o.retiring != nil {
+		o.retire(now)
+	}
+	o.sampleBacklogs(now)
+	for _, q := range o.queues {
 		for c := range o.cfg.Clusters {
 			o.recallStaleFlight(q, c, now)
 			o.offer(q, c)

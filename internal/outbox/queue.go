@@ -13,9 +13,9 @@ const AnyPartition = -1
 type Entry struct {
 	// Stamp is zero until the entry is routed.
 	Stamp stamp.Stamp
-	// Partition is the one asked for. It matters only until the entry is routed.
+	// Partition is the one asked for.
 	Partition int32
-	// At is when the entry was accepted.
+	// At is when the entry was accepted, or last changed its topic or partition.
 	At Time
 	// Data is the packed record. It is never changed.
 	Data []byte
@@ -35,8 +35,9 @@ type Kind uint8
 const (
 	// Live is the queue that new entries join.
 	Live Kind = iota
-	// Unrouted holds the entries of a topic whose partition count is not known yet. It is never sent: both its
-	// cursors move as its entries are stamped into live queues.
+	// Unrouted holds entries that have no stamp yet. Under AnyPartition they wait for the topic's partition count, or
+	// behind others that are being routed; under a number, for a cluster to have that partition. It is never sent:
+	// both its cursors move as its entries are stamped into live queues.
 	Unrouted
 	// Aside holds entries taken out of the live queue, which will arrive late.
 	Aside
@@ -59,8 +60,9 @@ type queue struct {
 	flows []flow // one per cluster
 	stamp func() stamp.Stamp
 
-	young []Entry // the entries in memory: always the last ones
-	tail  uint64  // the position of the next entry
+	young  []Entry // the entries in memory: always the last ones
+	tail   uint64  // the position of the next entry
+	lastAt Time    // the At of the last entry
 
 	spilled uint64 // entries from low to here are synced
 	taken   uint64 // entries from spilled to here are in the commit under way
@@ -70,9 +72,13 @@ type queue struct {
 	inherited uint64 // entries below it are from earlier runs
 	dated     Time   // no later than the At of the first entry that is only on disk
 	lowSince  Time   // no later than the At of the entry at low, as of the start or when a cluster last started over
+	unsent    uint64 // see Unsent
 	shipTo    uint64 // under Spool, how much of an aside queue has been asked for
 	// blocked says that giving up stopped at a refused entry, which has to be recalled from disk and set aside.
 	blocked bool
+
+	homelessAt Time // since when every cluster has said that it has no place for these unrouted entries
+	readdress  readdressal
 
 	refusals                 []Refusal // by position
 	waiting                  []waiter  // by position
@@ -93,9 +99,16 @@ type flow struct {
 	since    Time // while the entry at cursor is not in memory: no later than its At
 	progress Time // when the cluster last took or refused an entry
 
-	carrier   Carrier
-	proven    bool // the carrier has lately had a confirmation for this queue
-	offered   bool // the queue is in the cluster's ready list
+	carrier  Carrier
+	proven   bool   // the stream has lately had a confirmation for this queue
+	offered  bool   // the queue is in the cluster's ready list
+	broken   bool   // its carrier has failed: nothing more is sent until the Rewind
+	oversize int    // the cost of the entries that the stream reported as too large before that
+	alone    bool   // the next entry goes in a batch of its own
+	batch    *batch // in flight by Batches
+
+	err       error // the latest failure, until an entry gets through
+	retryAt   Time
 	suspicion suspicion
 }
 
@@ -137,4 +150,11 @@ func (q *queue) oldest(c int) (at Time, owed bool) {
 // skip moves a cursor forward to pos without its cluster's word.
 func (f *flow) skip(pos uint64) {
 	f.cursor, f.sent = max(f.cursor, pos), max(f.sent, pos)
+}
+
+// skip moves every cursor forward to pos.
+func (q *queue) skip(pos uint64) {
+	for c := range q.flows {
+		q.flows[c].skip(pos)
+	}
 }

@@ -3,15 +3,15 @@ package outbox
 // recalling returns a queue whose first entries have to come back from disk, to move to other queues.
 func (o *Outbox) recalling() *queue {
 	for _, q := range o.queues {
-		if q.low() >= q.memLow() {
-			continue
-		}
-		if q.id.Kind == Unrouted && q.topic.count > 0 || q.blocked && q.lowIsRefused() {
+		if q.low() < q.memLow() && (q.leaves() || q.blocked && q.lowIsRefused()) {
 			return q
 		}
 	}
 	return nil
 }
+
+// leaves reports whether it is the turn of the queue's entries to leave it.
+func (q *queue) leaves() bool { return q == q.topic.leaving && q.mustLeave() }
 
 func (q *queue) lowIsRefused() bool { return len(q.refusals) > 0 && q.refusals[0].Pos == q.low() }
 
@@ -22,7 +22,7 @@ func (o *Outbox) NextRecall() (span Span, ok bool) {
 		return Span{}, false
 	}
 	span = Span{Queue: q.id, From: q.low(), MaxBytes: 1}
-	if q.id.Kind == Unrouted {
+	if q.leaves() {
 		span.MaxBytes = o.commitBytes()
 	}
 	return span, true
@@ -30,15 +30,17 @@ func (o *Outbox) NextRecall() (span Span, ok bool) {
 
 // Recalled takes the entries read for a Span.
 func (o *Outbox) Recalled(span Span, entries []Entry, now Time) {
-	t := o.topics[span.Queue.Topic]
-	switch q := o.queue(t, span.Queue.Partition, span.Queue.Kind); {
+	switch q := o.find(span.Queue); {
 	case q.low() != span.From:
-	case q.id.Kind == Unrouted:
-		o.routeEntries(t, entries, now)
-		o.decideCount(t, now)
-	default:
+	case q.leaves():
+		o.relocate(q, entries, now)
+		o.empty(q.topic, now)
+	case q.lowIsRefused():
 		q.blocked = false
 		o.rescue(q, entries[0])
 		o.advanced(q, now)
+	}
+	if o.retiring != nil {
+		o.retire(now)
 	}
 }

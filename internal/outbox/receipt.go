@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
@@ -12,7 +13,7 @@ type Token int32
 // NoToken marks the Outcome of an entry that already had its receipt, and became a dead letter afterwards.
 const NoToken Token = -1
 
-// An Outcome settles an entry. It is a receipt unless Dead or Abandoned is set.
+// An Outcome settles an entry. It is a receipt unless Dead, Rejected or Abandoned is set.
 type Outcome struct {
 	Token     Token
 	Topic     string
@@ -21,6 +22,7 @@ type Outcome struct {
 	InCluster [2]bool
 	OnDisk    bool
 	Dead      *DeadLetter
+	Rejected  Rejection
 	// Abandoned says that the outbox closed before the ack level was reached.
 	Abandoned bool
 }
@@ -33,8 +35,9 @@ type waiter struct {
 
 // takeWaiter removes the waiter of an entry that a cursor is about to pass, if it is still there.
 func (q *queue) takeWaiter(pos uint64) (w waiter, pending bool) {
-	if len(q.waiting) > 0 && q.waiting[0].pos == pos {
-		w = q.waiting[0]
+	if i, found := slices.BinarySearchFunc(q.waiting, pos, func(w waiter, pos uint64) int { return cmp.Compare(w.pos, pos) }); found {
+		w = q.waiting[i]
+		copy(q.waiting[1:], q.waiting[:i])
 		q.waiting = cut(q.waiting, 1, &q.waitingSlack)
 		return w, true
 	}

@@ -1,6 +1,7 @@
 package outbox_test
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
@@ -19,7 +20,7 @@ type rig struct {
 }
 
 func newRig(cfg outbox.Config) *rig {
-	cfg.SpillAfter, cfg.MaxMemory = spillAfter, 8<<10
+	cfg.SpillAfter, cfg.MaxMemory, cfg.MaxRefusals = spillAfter, cmp.Or(cfg.MaxMemory, 8<<10), cmp.Or(cfg.MaxRefusals, 10_000)
 	cfg.Stream = func(string, int32) func() stamp.Stamp {
 		s := stamp.Stamp{Epoch: 1}
 		return func() stamp.Stamp { s.Seq++; return s }
@@ -29,12 +30,15 @@ func newRig(cfg outbox.Config) *rig {
 
 // append adds an entry to a topic's partition 0.
 func (r *rig) append(topic string) bool {
-	return r.box.Append(topic, outbox.Entry{At: r.now, Data: make([]byte, 4)}, 0)
+	return r.box.Append(topic, outbox.Entry{At: r.now, Data: make([]byte, 4)}, 0) == outbox.None
 }
 
 func (r *rig) survey(c int) {
 	r.box.Identify(c, fmt.Sprint("cluster ", c), r.now)
 	r.box.SetReachable(c, true, r.now)
+	for _, topic := range []string{"t", "u", "v", "w", "x", "y", "z"} {
+		r.box.Answered(c, topic, outbox.Answer{Partitions: 1}, r.now, r.now)
+	}
 }
 
 func (r *rig) send(c int) { r.pending[c] = r.box.NextSends(c, r.pending[c], r.now) }
@@ -69,9 +73,9 @@ func (r *rig) tick(d time.Duration) {
 	r.now += d
 	r.box.Tick(r.now)
 	for c, carriers := range r.box.Wakeups().Rebuild {
-		if carriers[outbox.Main] {
+		if carriers[outbox.Stream] {
 			r.pending[c] = nil
-			r.box.Rewind(c, outbox.Main)
+			r.box.Rewind(c, outbox.Stream, r.now)
 		}
 	}
 }

@@ -15,16 +15,15 @@ type Span struct {
 	MaxBytes int
 }
 
-// A Send is a run of one queue's entries, for one cluster.
+// A Send is some of one queue's entries, in order, for one cluster.
 type Send struct {
 	Span
-	// Entries is nil if they are not in memory. Read the Span and pass them to Loaded.
+	// Entries is empty if they are not in memory. Read the Span and pass them to Loaded, after which it is still empty
+	// if there is nothing to send after all.
 	Entries []Entry
 	// Tickets has one for each entry.
 	Tickets []Ticket
-	// Alone asks for the one entry to go in a batch of its own, through a producer that survives its failure.
-	// Otherwise the entries go by the Carrier.
-	Alone   bool
+	// Carrier takes the entries. For Batches, their number is one of BatchSizes.
 	Carrier Carrier
 
 	queue   *queue
@@ -40,16 +39,15 @@ type Ticket struct {
 	pos     uint64
 	cost    int
 	at      Time
-	alone   *Entry // kept in case it becomes a dead letter
 }
 
 // sendable returns the position up to which cluster c may be sent the queue's entries.
 func (o *Outbox) sendable(q *queue, c int) uint64 {
 	spool := o.cfg.Strategy == Spool
 	switch {
-	case q.id.Kind == Unrouted || !o.clusters[c].identified || spool && o.clusters[c].lost:
+	case q.id.Kind == Unrouted || q.gone() || q.readdressing():
 		return 0
-	case q.topic.lacks(c, q.id.Partition):
+	case !o.clusters[c].identified || spool && o.clusters[c].lost || !q.topic.answers[c].takes(q.id.Partition):
 		return 0
 	case spool && q.aside():
 		return q.shipTo
@@ -61,40 +59,58 @@ func (o *Outbox) sendable(q *queue, c int) uint64 {
 }
 
 // share is what each queue can always have in flight to a cluster, so that one that is stuck cannot fill the producer.
-func (o *Outbox) share() int { return min(o.cfg.MaxMemory/8/len(o.queues), maxWindow) }
+func (o *Outbox) share() int { return min(o.cfg.MaxMemory/8/o.senders, maxWindow) }
 
 // window returns the most that the flow to cluster c may have in flight. A busy queue may borrow half of what the
 // others leave unused, or one partition among hundreds would crawl.
 func (o *Outbox) window(f *flow, c int) int {
 	unused := o.cfg.MaxMemory/8 - (o.clusters[c].inFlight - f.bytes)
-	window := max(o.share(), min(unused/2, maxWindow))
-	if limit := f.suspicion.limit; limit > 0 {
-		window = min(window, limit)
-	}
-	return window
+	return max(o.share(), min(unused/2, maxWindow), 1)
 }
 
-// halted reports whether the flow may send nothing now, whatever its window.
-func (o *Outbox) halted(q *queue, c int) bool {
-	f := &q.flows[c]
-	return f.sent >= o.sendable(q, c) || f.suspicion.broken || f.bytes > 0 && (f.alone() || !f.proven) ||
-		f.alone() && len(q.refusals) >= maxRefusals && f.cursor == q.high()
+// A phase says how much a flow may send.
+type phase int
+
+const (
+	waiting   phase = iota // nothing: it has none to send, or waits for an answer or for its carrier
+	proving                // one entry, until the broker has answered its producer
+	streaming              // a full window
+	batching               // one batch
+)
+
+func (o *Outbox) phase(q *queue, c int) phase {
+	switch f := &q.flows[c]; {
+	case f.broken || f.sent >= o.sendable(q, c):
+		return waiting
+	case f.bytes > 0 && (!f.proven || q.carrierFor(c) == Batches):
+		return waiting
+	case q.carrierFor(c) == Batches && o.outOfNotes(q, c) && !o.canOverflow(q):
+		return waiting // for the other cluster, since there is nowhere left to note a refusal
+	case q.carrierFor(c) == Batches:
+		return batching
+	case !f.proven:
+		return proving
+	default:
+		return streaming
+	}
 }
 
 // room returns the bytes that the flow may send now. One entry may always go when nothing is in flight.
 func (o *Outbox) room(q *queue, c int) int {
-	switch f := &q.flows[c]; {
-	case o.halted(q, c):
+	f := &q.flows[c]
+	switch o.phase(q, c) {
+	case waiting:
 		return 0
-	case f.alone() || !f.proven:
+	case proving:
 		return 1
-	case f.bytes == 0:
-		return max(o.window(f, c), 1)
-	case f.sent < q.memLow() && f.bytes > o.window(f, c)/2:
-		return 0 // not worth a read of the disk yet
-	default:
-		return max(o.window(f, c)-f.bytes, 0)
+	case batching:
+		return o.window(f, c)
 	}
+	window := q.topic.cautions[c].clip(o.window(f, c))
+	if f.sent < q.memLow() && f.bytes > window/2 {
+		return 0 // not worth a read of the disk yet
+	}
+	return max(window-f.bytes, 0)
 }
 
 // offer puts the queue in cluster c's ready list if it has something to send.
@@ -113,56 +129,75 @@ func (o *Outbox) NextSends(c int, sends []Send, now Time) []Send {
 	for _, q := range ready {
 		f := &q.flows[c]
 		f.offered = false
-		f.suspicion.expire(now)
-		if f.bytes == 0 && !f.suspicion.broken {
-			f.board(now)
+		if f.bytes == 0 && !f.broken {
+			f.board(q.carrierFor(c), now)
 		}
 		room := min(o.room(q, c), maxSendBytes)
-		if room == 0 || now < f.suspicion.retryAt {
+		if room == 0 || now < f.retryAt {
 			continue
 		}
-		send := Send{Span: Span{q.id, f.sent, room}, Alone: f.alone(), Carrier: f.carrier, queue: q, cluster: c, flight: f.flight}
+		send := Send{Span: Span{q.id, f.sent, room}, Carrier: f.carrier, queue: q, cluster: c, flight: f.flight}
 		if f.sent >= q.memLow() {
-			o.issue(&send, q.from(f.sent))
-			send.Entries = slices.Clone(send.Entries)
+			entries := q.from(f.sent)
+			if o.issue(&send, slices.Clone(entries[:fit(entries, room)]), now); len(send.Entries) == 0 {
+				continue
+			}
 		}
 		sends = append(sends, send)
 	}
 	return sends
 }
 
+// wants reports whether a Send whose entries had to be read is still to be made.
+func (o *Outbox) wants(send *Send) bool {
+	q, c := send.queue, send.cluster
+	f := &q.flows[c]
+	return f.flight == send.flight && f.sent == send.From && o.phase(q, c) != waiting && q.carrierFor(c) == send.Carrier
+}
+
 // Loaded completes a Send with the entries read for it, or with the read's error. It reports false if the Send is
 // no longer wanted; the entries may then have been deleted, and the error means nothing.
 func (o *Outbox) Loaded(send *Send, entries []Entry, err error, now Time) (wanted bool) {
-	f := &send.queue.flows[send.cluster]
-	if f.flight != send.flight || f.sent != send.From || o.halted(send.queue, send.cluster) {
+	if !o.wants(send) {
 		return false
 	}
-	if err != nil {
-		f.suspicion.err, f.suspicion.retryAt = err, now+retryInterval
+	if f := &send.queue.flows[send.cluster]; err != nil {
+		f.err, f.retryAt = err, now+retryInterval
 	} else {
-		o.issue(send, entries)
+		o.issue(send, entries[:fit(entries, send.MaxBytes)], now)
 	}
 	return true
 }
 
-// issue puts in flight as many of the entries as the Send has room for.
-func (o *Outbox) issue(send *Send, entries []Entry) {
-	q, f := send.queue, &send.queue.flows[send.cluster]
-	entries = entries[:min(uint64(len(entries)), o.sendable(q, send.cluster)-f.sent)]
-	send.Entries = entries[:fit(entries, send.MaxBytes)]
-	send.Tickets = make([]Ticket, len(send.Entries))
-	for i := range send.Entries {
-		e := &send.Entries[i]
-		send.Tickets[i] = Ticket{queue: q, cluster: send.cluster, flight: f.flight, pos: f.sent, cost: e.cost(), at: e.At}
+// issue puts the first of some entries in flight. It keeps the slice.
+func (o *Outbox) issue(send *Send, entries []Entry, now Time) {
+	q, c := send.queue, send.cluster
+	f := &q.flows[c]
+	entries = entries[:min(uint64(len(entries)), o.sendable(q, c)-f.sent)]
+	if send.Carrier == Batches {
+		o.issueBatch(send, entries, now)
+		return
+	}
+	// The stream's producer decides where its batches end, so none may be able to outgrow the topic's limit.
+	if limit := q.topic.cautions[c].limit; limit > 0 {
+		entries = entries[:within(entries, limit-f.bytes)]
+	}
+	if len(entries) == 0 && f.bytes > 0 {
+		return // the next confirmation makes room
+	}
+	f.alone = len(entries) == 0
+	send.Entries, send.Tickets = entries, make([]Ticket, len(entries))
+	for i := range entries {
+		send.Tickets[i] = o.ticket(send, f.sent, &entries[i])
 		f.sent++
-		f.bytes += e.cost()
-		o.clusters[send.cluster].inFlight += e.cost()
 	}
-	if send.Alone {
-		send.Tickets[0].alone = new(entries[0])
-	}
-	o.offer(q, send.cluster)
+	o.offer(q, c)
+}
+
+func (o *Outbox) ticket(send *Send, pos uint64, e *Entry) Ticket {
+	send.queue.flows[send.cluster].bytes += e.cost()
+	o.clusters[send.cluster].inFlight += e.cost()
+	return Ticket{queue: send.queue, cluster: send.cluster, flight: send.flight, pos: pos, cost: e.cost(), at: e.At}
 }
 
 // fit returns how many entries it takes to reach bytes, or all of them if they do not.
@@ -174,45 +209,18 @@ func fit(entries []Entry, bytes int) int {
 	return n
 }
 
-// land takes a ticket out of flight, and returns its flow unless the ticket is void.
-func (o *Outbox) land(t *Ticket) *flow {
-	f := &t.queue.flows[t.cluster]
-	if f.flight != t.flight {
-		return nil
+// within returns how many entries there are before bytes is passed.
+func within(entries []Entry, bytes int) int {
+	n := fit(entries, bytes)
+	if n > 0 && costOf(entries[:n]) > bytes {
+		n--
 	}
-	f.bytes -= t.cost
-	o.clusters[t.cluster].inFlight -= t.cost
-	return f
+	return n
 }
 
-// Confirmed records that the cluster has the ticket's entry.
-func (o *Outbox) Confirmed(t *Ticket, now Time) {
-	f := o.land(t)
-	if f == nil {
-		return
+func costOf(entries []Entry) (bytes int) {
+	for i := range entries {
+		bytes += entries[i].cost()
 	}
-	if t.pos > f.cursor { // before the word on an earlier entry
-		o.breakCarrier(f, t.cluster)
-		return
-	}
-	o.SetReachable(t.cluster, true, now)
-	f.proven = f.proven || t.alone == nil
-	f.progress = now
-	if t.pos == f.cursor {
-		o.totals.Confirmed[t.cluster]++
-		o.pass(t, now)
-	}
-	o.offer(t.queue, t.cluster)
-}
-
-// pass moves the cursor past the ticket's entry.
-func (o *Outbox) pass(t *Ticket, now Time) {
-	f := &t.queue.flows[t.cluster]
-	f.cursor++
-	f.suspicion.err = nil
-	f.since, f.progress = min(t.at, now), now
-	if t.alone != nil {
-		f.suspicion.passed(f.cursor, now)
-	}
-	o.advanced(t.queue, now)
+	return bytes
 }

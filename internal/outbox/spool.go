@@ -17,13 +17,7 @@ func (o *Outbox) setAside(q *queue, now Time) {
 		return
 	}
 	for pos := low; pos < end; pos++ {
-		kind := Aside
-		if out, _ := q.copies(waiter{pos: pos}); out.InCluster[0] {
-			kind = AsideHeldByA
-		} else if out.InCluster[1] {
-			kind = AsideHeldByB
-		}
-		o.move(q, pos, q.from(pos)[0], o.queue(q.topic, q.id.Partition, kind))
+		o.move(q, pos, q.from(pos)[0], o.asideFor(q, pos))
 	}
 	for c := range q.flows {
 		if q.flows[c].cursor < end {

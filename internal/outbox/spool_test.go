@@ -35,7 +35,8 @@ func TestAReceiptNeedsNoDrainAfterItsClusterIsReplaced(t *testing.T) {
 			r.sync()
 			r.deliver()
 		}
-		if r.box.Identify(0, "another", r.now); !before {
+		r.box.Identify(0, "another", r.now)
+		if r.box.Answered(0, "t", outbox.Answer{Partitions: 1}, r.now, r.now); !before {
 			setAside()
 		}
 		r.sync()

@@ -1,8 +1,10 @@
 package outbox
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"time"
 )
 
 // Status is a snapshot of an Outbox.
@@ -23,6 +25,8 @@ type ClusterStatus struct {
 	Backlog, SetAside uint64
 	// Open counts the queues whose breaker is open, and Stalled those of them that are not moving.
 	Open, Stalled int
+	// Growing says that it takes the entries of the others, but more slowly than they come.
+	Growing bool
 	// Err says why one of the stalled queues is.
 	Err error
 }
@@ -32,17 +36,55 @@ func (o *Outbox) Status(now Time) Status {
 	s := Status{Totals: o.totals, Meta: o.meta, Memory: o.memory}
 	for c := range o.cfg.Clusters {
 		s.Clusters[c].Reachable, s.Clusters[c].Lost = o.clusters[c].reachable, o.clusters[c].lost
+		s.Clusters[c].Growing = o.clusters[c].trend.growing()
+	}
+	for _, h := range o.holes {
+		s.addOnlyOnDisk(h.OnlyOnDisk, h.Since)
 	}
 	for _, q := range o.queues {
-		s.OnlyOnDisk += q.state(q.spilled).OnlyOnDisk()
-		if since, found := q.onlyOnDiskSince(); found && (s.OnlyOnDiskSince == 0 || since < s.OnlyOnDiskSince) {
-			s.OnlyOnDiskSince = since
-		}
+		since, _ := q.onlyOnDiskSince()
+		s.addOnlyOnDisk(q.state(q.spilled).OnlyOnDisk(), since)
 		for c := range q.flows {
 			o.addFlow(&s.Clusters[c], q, c, now)
 		}
 	}
 	return s
+}
+
+func (s *Status) addOnlyOnDisk(entries uint64, since Time) {
+	if entries > 0 && (s.OnlyOnDisk == 0 || since < s.OnlyOnDiskSince) {
+		s.OnlyOnDiskSince = since
+	}
+	s.OnlyOnDisk += entries
+}
+
+// trendInterval is the time between two samples of a backlog.
+const trendInterval = 2 * time.Second
+
+// A trend has the last samples, oldest first, of what a cluster is overdue for and is taking.
+type trend struct {
+	samples [3]uint64
+	at      Time
+}
+
+func (t *trend) growing() bool {
+	return 0 < t.samples[0] && t.samples[0] < min(t.samples[1], t.samples[2])
+}
+
+func (o *Outbox) sampleBacklogs(now Time) {
+	for c := range o.cfg.Clusters {
+		t := &o.clusters[c].trend
+		if now-t.at < trendInterval {
+			continue
+		}
+		var backlog uint64
+		for _, q := range o.queues {
+			if o.open(q, c, now) && o.moving(q, c, now) {
+				backlog += q.tail - q.flows[c].cursor
+			}
+		}
+		t.samples, t.at = [3]uint64{t.samples[1], t.samples[2], backlog}, now
+	}
 }
 
 func (o *Outbox) addFlow(s *ClusterStatus, q *queue, c int, now Time) {
@@ -67,17 +109,17 @@ func (o *Outbox) addFlow(s *ClusterStatus, q *queue, c int, now Time) {
 }
 
 func (q *queue) whyStalled(c int) error {
-	t := q.topic
-	switch err := q.flows[c].suspicion.err; {
-	case t.problem[c] != nil:
-		return fmt.Errorf("topic %q: %w", t.name, t.problem[c])
-	case q.id.Kind == Unrouted && t.count == 0:
+	t, a := q.topic, &q.topic.answers[c]
+	switch err := q.flows[c].err; {
+	case a.Err != nil || a.Compacted != nil:
+		return fmt.Errorf("topic %q: %w", t.name, cmp.Or(a.Err, a.Compacted))
+	case a.Partitions == 0 || !t.routable && q.id.Kind == Unrouted:
 		return fmt.Errorf("topic %q: its partition count is not known yet", t.name)
-	case q.id.Kind == Unrouted || q.moved > q.spilled:
+	case q.id.Partition >= a.Partitions && !q.gone():
+		return fmt.Errorf("topic %q has %d partitions, so no partition %d", t.name, a.Partitions, q.id.Partition)
+	case q.id.Kind == Unrouted || q.gone() || q.moved > q.spilled:
 		return fmt.Errorf("topic %q: records wait for their stamps to be synced", t.name)
-	case t.lacks(c, q.id.Partition):
-		return fmt.Errorf("topic %q has %d partitions, so no partition %d", t.name, t.has[c], q.id.Partition)
-	case slices.Contains(t.leaderless[c], q.id.Partition):
+	case slices.Contains(a.Leaderless, q.id.Partition):
 		return fmt.Errorf("topic %q, partition %d: it has no leader", t.name, q.id.Partition)
 	case err != nil:
 		return fmt.Errorf("topic %q, partition %d: %w", t.name, q.id.Partition, err)

@@ -4,9 +4,26 @@ import "slices"
 
 // Stored is all that an Outbox needs of an earlier one, apart from the entries.
 type Stored struct {
-	Meta       Meta
-	Partitions map[string]int32
-	Queues     []State
+	Meta   Meta
+	Topics map[string]StoredTopic `json:",omitempty"`
+	Queues []State
+	Holes  []Hole `json:",omitempty"`
+}
+
+// A StoredTopic is what the store keeps about a topic.
+type StoredTopic struct {
+	// Partitions is the count that routing uses, or 0.
+	Partitions int32
+	// Widest is the most that any cluster has ever shown. Only a partition below it can be gone.
+	Widest int32
+	// GoneFrom, unless it is 0, is the first partition that no cluster has any more. It is kept until what was owed
+	// to those has been routed again.
+	GoneFrom int32
+	// IDs bind the cursors to the topic as each cluster has it. One is empty if it is not known.
+	IDs [2]string
+	// OnlyIn counts, for each cluster, the entries that it alone has because they were given up for the other, until
+	// that one takes entries again.
+	OnlyIn [2]uint64
 }
 
 // Meta is what the store keeps about the outbox as a whole.
@@ -20,8 +37,8 @@ type Meta struct {
 	// DeadLetters counts those in the store, and LastDeadLetter is the highest ID ever given to one.
 	DeadLetters    uint64 `json:"dead_letters"`
 	LastDeadLetter uint64 `json:"last_dead_letter"`
-	// Lost counts the entries in no cluster, and the dead letters, that salvages could not read. MayHaveLostMore says
-	// that one of them could not count its losses.
+	// Lost counts the acknowledged entries of which no copy is left: a salvage could not read them, or the one
+	// cluster that had them lost them. MayHaveLostMore says that a salvage could not count its losses.
 	Lost            uint64 `json:"lost"`
 	MayHaveLostMore bool   `json:"may_have_lost_more"`
 }

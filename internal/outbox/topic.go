@@ -1,25 +1,33 @@
 package outbox
 
 import (
-	"maps"
+	"cmp"
 	"slices"
-	"time"
 )
 
-// countGrace is how long a topic's first partition count waits for the second cluster's, in case that is lower.
-const countGrace = 250 * time.Millisecond
-
 type topic struct {
-	name     string
-	queues   map[queueKey]*queue
-	unrouted *queue
+	name   string
+	queues map[queueKey]*queue
+	// ordered has the same queues, in the order in which their entries leave them for others: each partition's oldest
+	// first, and those that wait to be routed last.
+	ordered []*queue
 
-	count      int32 // what routing uses; 0 until known, and it never falls
-	dirty      bool  // count is in no commit yet
-	has        [2]int32
-	problem    [2]error // why a cluster gave no count
-	leaderless [2][]int32
-	firstAt    Time // when a cluster first gave one
+	StoredTopic
+	dirty bool // StoredTopic is in no commit yet
+
+	active   bool // this run has had entries for it
+	answers  [2]answer
+	cautions [2]caution
+
+	// routable says that this run has asked the clusters, and has a partition count to route by.
+	routable bool
+	askedAt  Time // when an entry first waited for that
+	countAt  Time // when a cluster first gave a count
+	usedAt   Time // when an entry was last offered while it was not routable
+	// refusedAt is when an entry was last turned away because of the topic's settings.
+	refusedAt Time
+	// leaving is the queue whose entries are next to leave for others. New entries wait behind them.
+	leaving *queue
 }
 
 type queueKey struct {
@@ -43,77 +51,45 @@ func (o *Outbox) queue(t *topic, partition int32, kind Kind) *queue {
 		return q
 	}
 	q = &queue{id: QueueID{t.name, partition, kind}, topic: t, flows: make([]flow, o.cfg.Clusters)}
-	switch kind {
-	case Live:
+	if kind == Live {
 		q.stamp = o.cfg.Stream(t.name, partition)
-	case Unrouted:
-		t.unrouted = q
 	}
-	o.wake.Topics = o.wake.Topics || len(t.queues) == 0
-	t.queues[key] = q
+	if kind != Unrouted {
+		o.senders++
+	}
+	o.activate(t)
+	i, _ := slices.BinarySearchFunc(t.ordered, q, compareTurn)
+	t.queues[key], t.ordered = q, slices.Insert(t.ordered, i, q)
 	o.queues = append(o.queues, q)
 	return q
 }
 
-// waitingForCount reports whether unrouted entries exist. Later ones queue behind them, to keep their order.
-func (t *topic) waitingForCount() bool {
-	return t.unrouted != nil && t.unrouted.low() < t.unrouted.tail
-}
-
-// lacks reports whether cluster c is known to have no place for a partition's entries.
-func (t *topic) lacks(c int, partition int32) bool {
-	return t.problem[c] != nil || t.has[c] > 0 && partition >= t.has[c]
-}
-
-// Topics returns the topics that this run has a queue for, sorted.
-func (o *Outbox) Topics() []string {
-	names := slices.Sorted(maps.Keys(o.topics))
-	return slices.DeleteFunc(names, func(name string) bool { return len(o.topics[name].queues) == 0 })
-}
-
-// SetPartitions records how many partitions a topic has in cluster c, or why the cluster would not say.
-func (o *Outbox) SetPartitions(c int, name string, count int32, problem error, now Time) {
-	t := o.topic(name)
-	if t.has == [2]int32{} {
-		t.firstAt = now
+// activate has the clusters asked about a topic from now on.
+func (o *Outbox) activate(t *topic) {
+	if !t.active {
+		t.active, o.active, o.wake.Topics = true, append(o.active, t), true
 	}
-	t.has[c], t.problem[c] = count, problem
-	o.decideCount(t, now)
 }
 
-// SetLeaderless records which of a topic's partitions have no leader in cluster c. It serves only to explain a stall.
-func (o *Outbox) SetLeaderless(c int, name string, partitions []int32) {
-	o.topic(name).leaderless[c] = partitions
-}
-
-func (o *Outbox) decideCount(t *topic, now Time) {
-	count := slices.Min(t.has[:o.cfg.Clusters])
-	if count == 0 && t.count == 0 {
-		silent := slices.Index(t.has[:], 0)
-		if !o.clusters[silent].reachable || t.problem[silent] != nil || now-t.firstAt >= countGrace {
-			count = slices.Max(t.has[:])
+func compareTurn(a, b *queue) int {
+	turn := func(q *queue) (unrouted int, partition uint32, kind int) {
+		if q.id.Kind == Unrouted {
+			unrouted = 1
 		}
+		return unrouted, uint32(q.id.Partition), -int(q.id.Kind)
 	}
-	if count > t.count {
-		t.count, t.dirty, o.metaDirty = count, true, true
-	}
-	if q := t.unrouted; t.count > 0 && t.waitingForCount() && q.low() >= q.memLow() {
-		o.routeEntries(t, q.from(q.low()), now)
-	}
+	a1, a2, a3 := turn(a)
+	b1, b2, b3 := turn(b)
+	return cmp.Or(cmp.Compare(a1, b1), cmp.Compare(a2, b2), cmp.Compare(a3, b3))
 }
 
-// routeEntries stamps the first entries of a topic's unrouted queue.
-func (o *Outbox) routeEntries(t *topic, entries []Entry, now Time) {
-	from := t.unrouted
-	pos := from.low()
-	for _, e := range entries {
-		to := o.route(t, &e, now)
-		e.Stamp = to.stamp()
-		o.move(from, pos, e, to)
-		pos++
-	}
-	for c := range from.flows {
-		from.flows[c].skip(pos)
-	}
-	o.advanced(from, now)
+// changed has the next commit store what the directory remembers of a topic.
+func (o *Outbox) changed(t *topic) { t.dirty, o.metaDirty = true, true }
+
+// owes reports whether cluster c is owed any of the topic's entries.
+func (t *topic) owes(c int) bool {
+	return slices.ContainsFunc(t.ordered, func(q *queue) bool { return q.flows[c].cursor < q.tail })
 }
+
+// seen reports whether the directory has ever routed by the topic's partition count.
+func (t *topic) seen() bool { return t.Partitions > 0 }

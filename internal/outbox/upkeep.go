@@ -1,8 +1,10 @@
 package outbox
 
+import "slices"
+
 // Stored returns the meta data, and the queues that have entries on disk, with their cursors as they are now.
 func (o *Outbox) Stored() Stored {
-	stored := Stored{Meta: o.meta}
+	stored := Stored{Meta: o.meta, Holes: slices.Clone(o.holes)}
 	for _, q := range o.queues {
 		if state := q.state(q.spilled); !state.Empty() {
 			state.Refusals = append([]Refusal(nil), state.Refusals...)
@@ -19,6 +21,15 @@ func (o *Outbox) OnDisk(id QueueID) (low, end uint64) {
 		return 0, 0
 	}
 	return min(q.low(), q.spilled), q.spilled
+}
+
+// Unsent returns the position after a queue's last entry that the cursors have passed although no cluster has it:
+// one that moved to another queue, or could not be read.
+func (o *Outbox) Unsent(id QueueID) uint64 {
+	if q := o.find(id); q != nil {
+		return q.unsent
+	}
+	return 0
 }
 
 func (o *Outbox) find(id QueueID) *queue {
@@ -38,9 +49,13 @@ func (o *Outbox) Purge(id uint64) {
 // Retry is like Purge, but the same commit sets the letter's entry aside in its partition, whatever the quota.
 func (o *Outbox) Retry(letter DeadLetter) {
 	q := o.queue(o.topic(letter.Topic), letter.Partition, Aside)
-	q.moved = q.tail + 1
+	for c := range q.flows { // the settings have probably been changed
+		q.flows[c].suspicion, q.topic.cautions[c].tooLarge = suspicion{}, precedent{}
+	}
+	o.mustCommitNext(q)
 	o.push(q, letter.Entry)
 	o.Purge(letter.ID)
+	o.wake.Topics = true // its partition may be gone
 }
 
 // A Debt is what the clusters are owed by the queues that still have old entries.

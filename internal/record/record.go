@@ -62,6 +62,12 @@ func Key(data []byte) []byte {
 	return r.Bytes()
 }
 
+// Timestamp returns that of a packed record, from the Unix epoch.
+func Timestamp(data []byte) time.Duration {
+	r := wire.NewReader(data)
+	return time.Duration(r.Varint()) * time.Millisecond
+}
+
 // Unpack fills m from a packed record, reusing m.Headers. The byte slices in m point into data.
 func Unpack(data []byte, m *kafka.Message) error {
 	r := wire.NewReader(data)

@@ -71,7 +71,7 @@ func (s *sender) flush(ctx context.Context) error {
 
 func (s *sender) deliver(ctx context.Context, round []*audit.Copy) (err error) {
 	if s.gapless == nil {
-		if s.gapless, err = s.open(false); err != nil {
+		if s.gapless, err = s.open(0); err != nil {
 			return err
 		}
 	}
@@ -81,7 +81,7 @@ func (s *sender) deliver(ctx context.Context, round []*audit.Copy) (err error) {
 	}
 	client.CloseBriefly(s.gapless)
 	if s.gapless = nil; s.lone == nil {
-		if s.lone, err = s.open(true); err != nil {
+		if s.lone, err = s.open(1); err != nil {
 			return err
 		}
 	}
@@ -99,17 +99,16 @@ func (s *sender) deliver(ctx context.Context, round []*audit.Copy) (err error) {
 	return err
 }
 
-func (s *sender) open(lone bool) (*pipe, error) {
+func (s *sender) open(batch int) (*pipe, error) {
 	p := &pipe{reports: make(chan client.Report[audit.Copy], roundRecords)}
 	var err error
 	p.Producer, err = client.NewProducer(s.target, client.ProducerOptions[audit.Copy]{
-		Lone: lone,
+		Batch: batch,
 		OnReports: func(reports []client.Report[audit.Copy]) {
 			for _, r := range reports {
 				p.reports <- r
 			}
 		},
-		OnFatal: func(error) {}, // The reports tell.
 	})
 	if err != nil {
 		return nil, err

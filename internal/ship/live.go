@@ -70,5 +70,5 @@ func (l *Live) report(ctx context.Context, debt outbox.Debt) (*ReplayReport, err
 	for c, now := range after.Clusters {
 		report.Shipped[cluster.Name(c)] = now.Confirmed - l.before.Clusters[c].Confirmed
 	}
-	return report, nil
+	return report, after.Damage()
 }

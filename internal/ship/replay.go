@@ -6,7 +6,7 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/fallback"
+	"github.com/dualkafka/dualkafka/internal/directory"
 )
 
 // noQuota stands in for the directory's own quota, which is not known here. A replay adds no record, and a quota
@@ -37,7 +37,7 @@ type ReplayReport struct {
 // Replay sends what a directory owes, including what was set aside. It creates no directory, and leaves one that
 // owes nothing as it is. The report is nil if the directory could not be opened.
 func Replay(ctx context.Context, opts ReplayOptions) (*ReplayReport, error) {
-	found, err := fallback.Inspect(ctx, opts.Writer.Dir)
+	found, err := directory.ReadStatus(ctx, opts.Writer.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -45,11 +45,11 @@ func Replay(ctx context.Context, opts ReplayOptions) (*ReplayReport, error) {
 		Shipped: map[cluster.Name]uint64{},
 		Remains: Remains{Backlog: map[cluster.Name]uint64{}, OnlyOnDisk: found.OnlyOnDisk, DeadLetters: found.DeadLetters, GivenUp: found.GivenUp},
 	}
-	for c, owed := range found.Backlog {
-		report.Shipped[cluster.Name(c)], report.Backlog[cluster.Name(c)] = 0, owed
+	for c, status := range found.Clusters {
+		report.Shipped[cluster.Name(c)], report.Backlog[cluster.Name(c)] = 0, status.Backlog
 	}
 	if !report.Owed() {
-		return report, nil
+		return report, found.Damage()
 	}
 
 	opts.Writer.Strategy, opts.Writer.MaxDisk = dualwrite.Breaker, noQuota

@@ -9,6 +9,7 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
+	"github.com/dualkafka/dualkafka/fallback"
 )
 
 const (
@@ -105,5 +106,9 @@ func (r *run) end() (Remains, error) {
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	defer cancel()
 	err := r.writer.Close(ctx)
-	return remainsOf(r.writer.Status(), r.deadLetters.Load()), errors.Join(r.same, err)
+	after := r.writer.Status()
+	if errors.Is(after.DiskErr, fallback.ErrDamaged) {
+		err = errors.Join(err, after.DiskErr)
+	}
+	return remainsOf(after, r.deadLetters.Load()), errors.Join(r.same, err)
 }

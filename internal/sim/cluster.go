@@ -1,10 +1,8 @@
 package sim
 
 import (
-	"fmt"
 	"time"
 
-	"github.com/dualkafka/dualkafka/internal/checkpoint"
 	"github.com/dualkafka/dualkafka/internal/origin"
 	"github.com/dualkafka/dualkafka/internal/sim/judge"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
@@ -22,11 +20,13 @@ const (
 // A cluster has one log and one commit for each partition, and the group's coordinator.
 type cluster struct {
 	*world
-	index       int
-	incarnation int // rises when it is replaced
-	logs        []partitionLog
-	commits     []commit
-	group       coordinator
+	index        int
+	replacements int
+	incarnation  int // rises when it or its topic is replaced
+	width        int // the topic's partition count, or 0 if there is no topic
+	logs         []partitionLog
+	commits      []commit
+	group        coordinator
 
 	downUntil, frozenUntil, slowUntil, losingUntil, readOnlyUntil time.Duration
 }
@@ -61,10 +61,11 @@ type commit struct {
 	covers   judge.Knowledge
 }
 
-func newCluster(w *world, index int) *cluster {
+func newCluster(w *world, index, width int) *cluster {
 	c := &cluster{world: w, index: index}
-	c.wipe()
+	c.remake(width)
 	w.watch(c.expireSessions)
+	w.watch(c.noteLack)
 	return c
 }
 
@@ -72,18 +73,9 @@ func (c *cluster) String() string { return string(rune('a' + c.index)) }
 
 // wipe makes it a new, empty cluster.
 func (c *cluster) wipe() {
-	for p := range c.logs {
-		c.trim(p, c.logs[p].end())
-	}
-	c.incarnation++
-	c.logs, c.commits, c.group = make([]partitionLog, c.partitions), make([]commit, c.partitions), coordinator{}
-	for p := range c.commits {
-		c.commits[p].offset = checkpoint.NoOffset
-	}
-}
-
-func (c *cluster) identity() checkpoint.Identity {
-	return checkpoint.Identity{ClusterID: fmt.Sprint(c, "-", c.incarnation), TopicID: topic}
+	c.replacements++
+	c.group = coordinator{}
+	c.remake(c.width)
 }
 
 func (c *cluster) up() bool { return c.now >= max(c.downUntil, c.frozenUntil) }

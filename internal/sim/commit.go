@@ -1,6 +1,8 @@
 package sim
 
 import (
+	"slices"
+
 	"github.com/dualkafka/dualkafka/internal/checkpoint"
 	"github.com/dualkafka/dualkafka/internal/sim/judge"
 	"github.com/dualkafka/dualkafka/internal/tenure"
@@ -17,7 +19,7 @@ type write struct {
 func (s *source) commit() {
 	var writes []write
 	for _, p := range s.seats {
-		if draft, ok := p.core.Uncommitted(s.index, s.view.forCore(), s.now); ok {
+		if draft, ok := p.core.Uncommitted(s.index, s.view.of(p), s.now); ok {
 			w := draft.Encode(func([]byte, checkpoint.Annex) (_ checkpoint.Annex, ok bool) { return })
 			s.judge.Bounded("a checkpoint", len(w.Metadata), 4096)
 			p.sealed, writes = w.Metadata, append(writes, write{w, p, p.covers})
@@ -41,7 +43,7 @@ func (s *source) write(writes []write, incarnation int) {
 	var taken []write
 	c.call(&s.process, incarnation, noTimeout, func() {
 		if c.group.takesCommit(h.id, h.generation) {
-			taken = writes
+			taken = slices.DeleteFunc(writes, func(w write) bool { return int(w.partition.id.Number) >= c.width })
 		}
 		for _, w := range taken {
 			c.trace("%s takes %+v at %d for partition %d", c, w.Version, w.Offset, w.partition.id.Number)

@@ -70,7 +70,7 @@ func (c *cluster) admit(h heartbeat) *session {
 				return nil
 			}
 			s.id = h.id
-			g.rebalancing = g.rebalancing || len(g.roster().Holders) < c.partitions // the earlier one owed a second round
+			g.rebalancing = g.rebalancing || len(g.roster().Holders) < c.width // the earlier one owed a second round
 			return s
 		}
 	}
@@ -104,17 +104,17 @@ func (c *cluster) assign() {
 	if g.rebalancing = false; len(g.sessions) == 0 {
 		return
 	}
-	most, owned := (c.partitions+len(g.sessions)-1)/len(g.sessions), make([]bool, c.partitions)
+	most, owned := (c.width+len(g.sessions)-1)/len(g.sessions), make([]bool, c.partitions)
 	for _, s := range g.sessions {
 		s.joined, s.assigned = false, nil
 		for _, p := range s.owned {
-			if !owned[p] && len(s.assigned) < most {
+			if int(p) < c.width && !owned[p] && len(s.assigned) < most {
 				s.assigned = append(s.assigned, p)
 			}
 			owned[p] = true
 		}
 	}
-	for _, p := range c.random.Perm(c.partitions) {
+	for _, p := range c.random.Perm(c.width) {
 		if !owned[p] {
 			s := slices.MinFunc(g.sessions, func(a, b *session) int { return len(a.assigned) - len(b.assigned) })
 			s.assigned = append(s.assigned, int32(p))

@@ -26,7 +26,7 @@ type directory struct {
 	failingUntil time.Duration
 
 	meta    outbox.Meta
-	counts  map[string]int32
+	topics  map[string]outbox.StoredTopic
 	states  map[outbox.QueueID]outbox.State
 	entries map[slot]outbox.Entry
 	letters map[uint64]outbox.DeadLetter
@@ -44,19 +44,30 @@ func numberOf(e outbox.Entry) int { return int(binary.BigEndian.Uint32(e.Data)) 
 
 func (w *world) addDirectory() {
 	cfg := outbox.Config{
-		Clusters:   len(w.clusters),
-		Strategy:   pick(&w.schedule, outbox.Breaker, outbox.Breaker, outbox.Journal, outbox.Spool, outbox.Block, outbox.Drop),
-		Ack:        pick(&w.schedule, outbox.AckFirst, outbox.AckCluster, outbox.AckAll),
-		SpillAfter: spillAfter,
-		MaxMemory:  pick(&w.schedule, 8<<10, 32<<10, 1<<20),
-		Route:      func(_ string, data []byte, count int32, _ outbox.Time) int32 { return int32(data[3]) % count },
+		Clusters:    len(w.clusters),
+		Strategy:    pick(&w.schedule, outbox.Breaker, outbox.Breaker, outbox.Journal, outbox.Spool, outbox.Block, outbox.Drop),
+		Ack:         pick(&w.schedule, outbox.AckFirst, outbox.AckCluster, outbox.AckAll),
+		SpillAfter:  spillAfter,
+		MaxMemory:   pick(&w.schedule, 8<<10, 32<<10, 1<<20),
+		MaxRefusals: pick(&w.schedule, 3, 10_000),
+		Compresses:  [2]bool{w.oneIn(4), w.oneIn(4)},
+		Route: func(_ string, data []byte, count int32, _ outbox.Time) int32 {
+			partition := int32(data[3]) % count
+			if number := numberOf(outbox.Entry{Data: data}); number < len(w.records) {
+				w.judge.Routed(number, int(partition))
+			} else {
+				w.routed = partition
+			}
+			return partition
+		},
+		Timestamp: func(data []byte) outbox.Time { return w.records[numberOf(outbox.Entry{Data: data})].timestamp },
 	}
 	if !cfg.Strategy.Spills() {
 		cfg.Ack = min(cfg.Ack, outbox.AckCluster)
 	}
 	w.directories = append(w.directories, &directory{
 		world: w, index: len(w.directories), cfg: cfg, producer: stamp.ID(w.random.Uint32()), lastRun: judge.NoRun, quota: unlimited,
-		counts: map[string]int32{}, states: map[outbox.QueueID]outbox.State{},
+		topics: map[string]outbox.StoredTopic{}, states: map[outbox.QueueID]outbox.State{},
 		entries: map[slot]outbox.Entry{}, letters: map[uint64]outbox.DeadLetter{},
 	})
 }
@@ -65,7 +76,7 @@ func (w *world) addDirectory() {
 func (d *directory) clone() *directory {
 	c := *d
 	c.index, c.writer, c.quota, c.failingUntil = len(d.directories), nil, unlimited, 0
-	c.counts, c.states, c.entries, c.letters = maps.Clone(d.counts), maps.Clone(d.states), maps.Clone(d.entries), maps.Clone(d.letters)
+	c.topics, c.states, c.entries, c.letters = maps.Clone(d.topics), maps.Clone(d.states), maps.Clone(d.entries), maps.Clone(d.letters)
 	var unstamped []int
 	for _, e := range c.entries {
 		if d.judge.Stored(numberOf(e), 1); e.Stamp.IsZero() {
@@ -84,7 +95,7 @@ func (d *directory) stored() outbox.Stored {
 	queues := slices.SortedFunc(maps.Values(d.states), func(a, b outbox.State) int {
 		return cmp.Or(cmp.Compare(a.Partition, b.Partition), cmp.Compare(a.Kind, b.Kind))
 	})
-	return outbox.Stored{Meta: d.meta, Partitions: d.counts, Queues: queues}
+	return outbox.Stored{Meta: d.meta, Topics: d.topics, Queues: queues}
 }
 
 func (d *directory) read(span outbox.Span) (entries []outbox.Entry) {
@@ -106,7 +117,7 @@ func (d *directory) apply(commit *outbox.Commit) {
 	if commit.Meta != nil {
 		d.meta = *commit.Meta
 	}
-	maps.Copy(d.counts, commit.Partitions)
+	maps.Copy(d.topics, commit.Topics)
 	var deleted []int
 	for _, letter := range commit.Dead {
 		d.letters[letter.ID] = letter

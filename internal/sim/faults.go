@@ -35,6 +35,7 @@ const (
 	faultLostAck = "fault: lost ack"
 	faultQuota   = "fault: disk at its quota"
 	faultRefusal = "fault: refusal"
+	faultSteady  = "fault: a steady share of refused records"
 	faultRetry   = "fault: dead letter retried"
 	faultRepair  = "fault: repair"
 	faultCopies  = "fault: only repaired copies left"
@@ -43,7 +44,7 @@ const (
 	faultOffsets = "fault: reset to plain offsets"
 )
 
-var faults = slices.Concat(outages, logFaults, writerFaults, groupFaults)
+var faults = slices.Concat(outages, logFaults, topicFaults, writerFaults, groupFaults)
 
 var outages = []fault{
 	{"fault: all clusters down", func(t target) bool {
@@ -71,10 +72,11 @@ var logFaults = []fault{
 		return true
 	}},
 	{"fault: unstamped record", func(t target) bool {
-		if t.cluster.up() {
+		takes := t.cluster.up() && t.cluster.width > 0
+		if takes {
 			t.producePlain(t.cluster)
 		}
-		return t.cluster.up()
+		return takes
 	}},
 	{faultRepair, func(t target) bool {
 		t.repair(t.cluster)
@@ -97,7 +99,7 @@ var writerFaults = []fault{
 		return false
 	}},
 	{faultRefusal, func(t target) bool {
-		t.refusingUntil = t.now + t.lasts
+		t.rules.until = t.now + t.lasts
 		t.later(t.lasts, func() {
 			if w := t.dir.writer; w != nil {
 				w.retries++
@@ -206,7 +208,7 @@ func (t target) replaceMember() {
 // nearly every repeat. For the same reason, some runs spare one cluster.
 func (w *world) planFaults() {
 	kinds := []fault{pick(&w.schedule, outages...)}
-	theme := pick(&w.schedule, faults, faults, slices.Concat(logFaults, writerFaults), writerFaults, groupFaults)
+	theme := pick(&w.schedule, faults, faults, slices.Concat(logFaults, writerFaults), slices.Concat(topicFaults, topicFaults, writerFaults), writerFaults, groupFaults)
 	for range 1 + w.random.IntN(6) {
 		kinds = append(kinds, pick(&w.schedule, theme...))
 	}
@@ -231,12 +233,4 @@ func (w *world) planFaults() {
 			}
 		})
 	}
-}
-
-// drawRefusal says which clusters will never take the next record.
-func (w *world) drawRefusal() (by [2]bool) {
-	if w.now < w.refusingUntil && w.oneIn(8) {
-		by = pick(&w.schedule, [2]bool{true, false}, [2]bool{false, true}, [2]bool{true, true})
-	}
-	return by
 }

@@ -63,7 +63,7 @@ func (s *source) fetch() {
 
 func (s *source) wantsFetch(p *partition) bool {
 	feed := &p.feeds[s.index]
-	if !feed.on {
+	if !feed.on || int(p.id.Number) >= s.view.width {
 		return false
 	}
 	if !p.core.Within(s.index) {

@@ -26,7 +26,7 @@ func (s *source) look() {
 	}
 	l := &look{source: s, Look: s.lookout.Begin(s.group.WantsRosters(), s.now), seen: s.view}
 	for _, p := range s.seats {
-		i := p.core.Interest(s.index, s.view.forCore(), s.now)
+		i := p.core.Interest(s.index, s.view.of(p), s.now)
 		l.interests = append(l.interests, i)
 		l.Add(i)
 	}

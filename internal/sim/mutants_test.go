@@ -38,7 +38,16 @@ var mutants = []mutant{
 	{"a hold that never times out", "P5", "lanes/hold.go", "now < began+p.cfg.GapTimeout", "now < began+100*p.cfg.GapTimeout"},
 	{"a restart that forgets the lagging cluster", "P6", "outbox/queue.go",
 		"= state.Cursors[c], state.Cursors[c]", "= slices.Max(state.Cursors[:]), slices.Max(state.Cursors[:])"},
-	{"records given up uncounted", "P6", "outbox/giveup.go", "o.meta.GivenUp += stop - f.cursor", ""},
+	{"records given up uncounted", "P6", "outbox/giveup.go", "o.countGivenUp(q.topic, c, stop-f.cursor)", ""},
+	{"records lost with their only cluster uncounted", "P6", "outbox/close.go", "o.meta.Lost+lost, true", "o.meta.Lost, true"},
+	{"cursors that outlive their topic", "P6", "outbox/answer.go", "said.ID != t.IDs[c]:\n\t\temptied = true", "said.ID != t.IDs[c]:\n\t\temptied = false"},
+	{"records stranded in a partition that is gone", "drain", "outbox/routing.go", "t.GoneFrom = most", "t.GoneFrom = 0"},
+	{"routing again on one cluster's word", "P2", "outbox/routing.go", "t.GoneFrom = most\n", "t.GoneFrom = max(least, t.Partitions)\n"},
+	{"a new stamp that is sent before it is synced", "P2", "outbox/append.go", "pos < max(from.taken, from.moved)", "false"},
+	{"an error on one cluster's word", "P5", "outbox/reject.go", "range t.answers[:o.cfg.Clusters]", "range t.answers[:1]"},
+	{"a verdict on a batch taken for one on its first record", "P1", "outbox/batch.go", "case b.sent > 1:", "case b.sent > 4:"},
+	{"a smaller record that shares a verdict", "P1", "outbox/suspicion.go", "&& len(e.Data)+stamp.MaxLen >= t.size && e.size() >= t.size {", "&& stamp.MaxLen > 0 {"},
+	{"a newer record that shares a verdict", "P1", "outbox/suspicion.go", ">= s.age {", ">= 0 {"},
 	{"held records without a limit", "P7", "lanes/merge.go", "p.lanes[c].held >= p.cfg.MaxHeld", "p.lanes[c].held < 0"},
 }
 

@@ -39,7 +39,9 @@ func (w *world) handOver(to *cluster) {
 
 func (c *cluster) takeCopies(plan []message) {
 	for _, m := range plan {
-		c.append(m, judge.Repair)
+		if m.name.Partition < c.width {
+			c.append(m, judge.Repair)
+		}
 	}
 }
 
@@ -50,8 +52,8 @@ func (w *world) planRepair(from, to *cluster) (plan []message) {
 			has[m.name] = true
 		}
 		for offset := log.start; offset < log.end(); offset++ {
-			if m := log.messages[offset]; !has[m.name] && !m.stamp.IsZero() && !w.refusedBy[m.number][to.index] {
-				m.origin = &origin.Origin{Offset: offset, ClusterID: from.identity().ClusterID, TopicID: topic}
+			if m := log.messages[offset]; !has[m.name] && !m.stamp.IsZero() && !w.records[m.number].refusedBy[to.index] {
+				m.origin = &origin.Origin{Offset: offset, ClusterID: from.identity().ClusterID, TopicID: from.identity().TopicID}
 				has[m.name], plan = true, append(plan, m)
 			}
 		}
@@ -106,7 +108,9 @@ func (w *world) reset(answering []*cluster, latest bool) {
 		cp.Generation = checkpoint.NextGeneration(old.Generation, w.wall())
 		metadata, _ := cp.Encode(checkpoint.MaxMetadata)
 		for _, c := range answering {
-			c.commits[p] = commit{offset: cp.Lanes[c.index].Offset, metadata: metadata}
+			if p < c.width {
+				c.commits[p] = commit{offset: cp.Lanes[c.index].Offset, metadata: metadata}
+			}
 		}
 		if !latest {
 			w.judge.Rewound(cp.Generation)
@@ -121,7 +125,7 @@ func (w *world) reset(answering []*cluster, latest bool) {
 // setOffsets is Kafka's own tool, which leaves offsets without a checkpoint on one cluster.
 func (w *world) setOffsets(c *cluster) {
 	var skipped []judge.Stamp
-	for p, log := range c.logs {
+	for p, log := range c.logs[:c.width] {
 		offset := log.start + w.random.Int64N(log.end()-log.start+1)
 		c.commits[p], skipped = commit{offset: offset}, log.namesBelow(offset, skipped)
 	}
@@ -137,8 +141,8 @@ func (l *partitionLog) namesBelow(offset int64, names []judge.Stamp) []judge.Sta
 
 // producePlain appends a record without a stamp. To the judge it is the only one of a writer of its own.
 func (w *world) producePlain(c *cluster) {
-	run, number := w.judge.Opened(judge.Writer{Directory: judge.NoDirectory}, judge.NoRun), len(w.refusedBy)
-	w.accept(run, [2]bool{})
-	c.append(message{number: number, name: judge.Stamp{Run: run, Partition: w.random.IntN(w.partitions), Seq: 1}, timestamp: w.now}, judge.Live)
+	run, number := w.judge.Opened(judge.Writer{Directory: judge.NoDirectory}, judge.NoRun), len(w.records)
+	w.accept(run, record{})
+	c.append(message{number: number, name: judge.Stamp{Run: run, Partition: w.random.IntN(c.width), Seq: 1}, timestamp: w.now}, judge.Live)
 	w.judge.Settled(number, judge.Receipt{Failed: true})
 }

@@ -79,7 +79,7 @@ func (p *partition) Fail(err error)   { panic(err) }
 func (p *partition) Stir() {}
 
 func (p *partition) View(c int) tenure.View {
-	view := p.sources[c].view.forCore()
+	view := p.sources[c].view.of(p)
 	view.ThrottledAt = p.feeds[c].throttledAt
 	return view
 }

@@ -23,6 +23,7 @@ type source struct {
 type view struct {
 	checkpoint.Identity
 	incarnation int
+	width       int
 	failed      bool
 	since       time.Duration
 	session     uint64
@@ -30,8 +31,9 @@ type view struct {
 
 func (v view) reachable() bool { return v.session > 0 && !v.failed }
 
-func (v view) forCore() tenure.View {
-	return tenure.View{Session: v.session, Connecting: v.session == 0 && !v.failed, Reachable: v.reachable(), Serves: v.reachable(), Since: v.since}
+func (v view) of(p *partition) tenure.View {
+	serves := v.reachable() && int(p.id.Number) < v.width
+	return tenure.View{Session: v.session, Connecting: v.session == 0 && !v.failed, Reachable: v.reachable(), Serves: serves, Since: v.since}
 }
 
 func newSource(m *member, c *cluster) *source {
@@ -48,7 +50,7 @@ func (s *source) survey() {
 	began := s.now
 	var found view
 	s.cluster.call(&s.process, whichever, requestTimeout, func() {
-		found = view{Identity: s.cluster.identity(), incarnation: s.cluster.incarnation, since: began, session: s.view.session}
+		found = view{Identity: s.cluster.identity(), incarnation: s.cluster.incarnation, width: s.cluster.width, since: began, session: s.view.session}
 	}, func(ok bool) {
 		if !ok {
 			if !s.view.failed {
@@ -70,7 +72,7 @@ func (s *source) survey() {
 func (s *source) hear(answers bool) {
 	counts := map[string]int32{}
 	if s.view.session > 0 {
-		counts[topic] = int32(s.partitions)
+		counts[topic] = int32(s.view.width)
 	}
 	s.group.Heard(s.index, answers && s.view.reachable(), counts, s.now)
 	s.changed()

@@ -13,15 +13,16 @@ import (
 type Tally map[string]int
 
 const (
-	tallyRecords  = "records"
-	resumeNone    = "resume: no checkpoint"
-	resumeOne     = "resume: one checkpoint"
-	resumeTwo     = "resume: two that differ"
-	resumePlain   = "resume: an offset without a checkpoint"
-	resumeNews    = "resume: news on a cluster that came back"
-	resumeTrimmed = "resume: retention has passed the offset"
-	groupLost     = "group: partition lost to a rival"
-	groupOutbid   = "group: an ended claim outbid"
+	tallyRecords     = "records"
+	refusedUnstamped = "writer: refused before it was stamped"
+	resumeNone       = "resume: no checkpoint"
+	resumeOne        = "resume: one checkpoint"
+	resumeTwo        = "resume: two that differ"
+	resumePlain      = "resume: an offset without a checkpoint"
+	resumeNews       = "resume: news on a cluster that came back"
+	resumeTrimmed    = "resume: retention has passed the offset"
+	groupLost        = "group: partition lost to a rival"
+	groupOutbid      = "group: an ended claim outbid"
 )
 
 var ruleNames = func() (names [lanes.Rules]string) {
@@ -39,7 +40,7 @@ func rows() []string {
 	for _, f := range faults {
 		names = append(names, f.name)
 	}
-	names = append(append(names, faultRetry), ruleNames[:]...)
+	names = append(append(names, faultSteady, faultRetry, refusedUnstamped), ruleNames[:]...)
 	names = append(names, resumeNone, resumeOne, resumeTwo, resumePlain, resumeNews, resumeTrimmed, groupLost, groupOutbid)
 	for _, cause := range []ownership.Cause{ownership.MemberJoined, ownership.MemberLeft, ownership.Failover, ownership.Failback, ownership.SessionLost} {
 		names = append(names, "group: "+string(cause))

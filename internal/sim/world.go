@@ -16,6 +16,7 @@ const (
 	stormTime = 40 * time.Second
 	// drainTime is how long after the last fault's end everything must have drained.
 	drainTime              = 45 * time.Second
+	watchInterval          = 250 * time.Millisecond
 	maxWriters, maxMembers = 5, 4
 )
 
@@ -32,12 +33,13 @@ type world struct {
 	clusters    []*cluster
 	directories []*directory
 	members     []*member
-	refusedBy   [][2]bool // for each record
+	records     []record
+	rules       rules
+	routed      int32 // the partition of the record that is being offered, if it has one yet
 
-	lastID        int
-	pending       int // the things that are to happen before the run can end
-	stopped       bool
-	refusingUntil time.Duration
+	lastID  int
+	pending int // the things that are to happen before the run can end
+	stopped bool
 }
 
 // Run runs a seed, and returns the first broken promise. If story is not nil, it is told all that happens.
@@ -72,8 +74,10 @@ func (w *world) build() {
 	}
 	w.judge = judge.New(terms, func() time.Duration { return w.now - dawn }, func(n judge.Note) { w.reach(string(n)) })
 	w.trace("%+v, %d partitions, %d bytes held, batches of %d, static: %t, eager: %t", terms, w.partitions, w.share, w.maxBatch, w.static, w.eager)
+	w.drawRules()
+	width := pick(s, w.partitions, w.partitions, w.partitions, max(w.partitions/2, 1))
 	for c := range terms.Clusters {
-		w.clusters = append(w.clusters, newCluster(w, c))
+		w.clusters = append(w.clusters, newCluster(w, c, width))
 	}
 	for i := range pick(s, 2, 3) {
 		w.addDirectory()
@@ -106,6 +110,7 @@ func (w *world) drain() {
 		if !slices.ContainsFunc(w.members, func(m *member) bool { return !m.leaving }) {
 			w.join()
 		}
+		w.mendTopic()
 		for next := w.now + 500*time.Millisecond; w.now < next && w.judge.Breach() == nil; {
 			w.step()
 		}
@@ -134,13 +139,14 @@ func (w *world) undrained() (generations []uint64, left string) {
 			left = fmt.Sprintf("run %d has not drained: %+v", d.lastRun, d.writer.box.Status(w.now))
 		}
 	}
-	for p := range w.partitions {
+	generations = make([]uint64, w.partitions)
+	for p := range w.widest() {
 		owners := slices.DeleteFunc(slices.Clone(w.members), func(m *member) bool { return !m.seats[p].serving })
 		if len(owners) != 1 {
 			return nil, fmt.Sprintf("%d members serve partition %d", len(owners), p)
 		}
 		owner := owners[0].seats[p]
-		generations = append(generations, owner.core.Resumption().Generation)
+		generations[p] = owner.core.Resumption().Generation
 		for _, c := range w.clusters {
 			if at, end := c.commits[p], c.logs[p].end(); at.offset != end || owner.sealed == "" || at.metadata != owner.sealed {
 				return nil, fmt.Sprintf("cluster %s has partition %d committed at %d of %d, or not by its owner", c, p, at.offset, end)
@@ -160,17 +166,17 @@ func (w *world) later(d time.Duration, do func()) {
 }
 
 // watch calls do a few times a second.
-func (w *world) watch(do func()) { (&process{world: w}).every(250*time.Millisecond, do) }
+func (w *world) watch(do func()) { (&process{world: w}).every(watchInterval, do) }
 
 func (w *world) nextID() int {
 	w.lastID++
 	return w.lastID
 }
 
-func (w *world) accept(run int, refusedBy [2]bool) {
-	w.trace("run %d accepts record %d, refused by %v", run, len(w.refusedBy), refusedBy)
-	w.refusedBy = append(w.refusedBy, refusedBy)
-	w.judge.Accepted(run, refusedBy)
+func (w *world) accept(run int, r record) {
+	w.trace("run %d accepts record %d, refused by %v with code %d", run, len(w.records), r.refusedBy, r.code)
+	w.records = append(w.records, r)
+	w.judge.Accepted(run, r.refusedBy)
 	w.reach(tallyRecords)
 }
 

@@ -15,8 +15,7 @@ import (
 const (
 	spillAfter = time.Second
 	// diskPatience is how long a disk may fail before memory becomes the quota.
-	diskPatience  = 3 * time.Second
-	largestRecord = 200
+	diskPatience = 3 * time.Second
 	// runBits is how much of a run's id is its number. The rest is chance.
 	runBits = 16
 )
@@ -30,10 +29,10 @@ type writer struct {
 	links   []*link
 	spiller task
 
-	waiting int            // records that the application has yet to get in
-	syncing *outbox.Commit // under way
-	retries int            // dead letters that the operator has asked to have retried
-	givenUp uint64         // as the judge has been told
+	waiting       int            // records that the application has yet to get in
+	syncing       *outbox.Commit // under way
+	retries       int            // dead letters that the operator has asked to have retried
+	givenUp, lost uint64         // as the judge has been told
 
 	closeBy            time.Duration // 0 until Close is called
 	closing, abandoned bool
@@ -48,7 +47,7 @@ func (d *directory) open() {
 		Directory: d.index, Ack: judge.Ack(d.cfg.Ack), Spills: d.cfg.Strategy.Spills(), Spools: d.cfg.Strategy == outbox.Spool,
 	}, d.lastRun)
 	d.trace("run %d opens directory %d, epoch %d: strategy %d, ack %d, memory %d", d.lastRun, d.index, d.epoch, d.cfg.Strategy, d.cfg.Ack, d.cfg.MaxMemory)
-	w := &writer{process: process{world: d.world}, dir: d, run: d.lastRun, givenUp: d.meta.GivenUp}
+	w := &writer{process: process{world: d.world}, dir: d, run: d.lastRun, givenUp: d.meta.GivenUp, lost: d.meta.Lost}
 	first := stamp.Stamp{Producer: d.producer, Epoch: d.epoch, Run: stamp.ID(d.random.Uint32())<<runBits | stamp.ID(w.run)}
 	cfg, stored := d.cfg, d.stored()
 	cfg.Stream = func(string, int32) func() stamp.Stamp {
@@ -85,16 +84,27 @@ func (w *writer) tick() {
 
 func (w *writer) produce() {
 	for ; w.waiting > 0 && w.closeBy == 0; w.waiting-- {
-		number := len(w.refusedBy)
-		data := binary.BigEndian.AppendUint32(make([]byte, 0, largestRecord), uint32(number))
-		e := outbox.Entry{Partition: outbox.AnyPartition, At: w.now, Data: data[:4+w.random.IntN(largestRecord-4)]}
+		number, r := len(w.records), w.drawRecord()
+		e := outbox.Entry{Partition: outbox.AnyPartition, At: w.now, Data: make([]byte, r.size)}
+		binary.BigEndian.PutUint32(e.Data, uint32(number))
 		if w.oneIn(4) {
-			e.Partition = w.random.Int32N(int32(w.partitions))
+			e.Partition = w.random.Int32N(int32(pick(&w.schedule, w.partitions, max(w.widest(), 1), max(w.widest(), 1))))
 		}
-		if !w.box.Append(topic, e, outbox.Token(number)) {
+		w.routed = 0
+		why := w.box.Append(topic, e, outbox.Token(number))
+		if why == outbox.NoRoom {
 			break
 		}
-		w.accept(w.run, w.drawRefusal())
+		if why != outbox.None {
+			if w.reach(refusedUnstamped); !r.refusedBy[0] || !r.refusedBy[len(w.clusters)-1] {
+				w.judge.Fail("P5", "run %d turns away a record that a cluster would take", w.run)
+			}
+			continue
+		}
+		w.accept(w.run, r)
+		if w.judge.Routed(number, int(w.routed)); e.Partition != outbox.AnyPartition {
+			w.judge.Asks(number, int(e.Partition))
+		}
 		w.judge.Bounded("a writer's memory", w.box.Status(w.now).Memory, w.dir.cfg.MaxMemory)
 	}
 	w.react()
@@ -119,7 +129,8 @@ func (w *writer) settle() {
 	outcomes := w.box.TakeOutcomes(nil)
 	for _, out := range outcomes {
 		if out.Token != outbox.NoToken {
-			receipt := judge.Receipt{Failed: out.Dead != nil || out.Abandoned, InCluster: out.InCluster, OnDisk: out.OnDisk}
+			receipt := judge.Receipt{NoPlace: out.Rejected != outbox.None, InCluster: out.InCluster, OnDisk: out.OnDisk}
+			receipt.Failed = out.Dead != nil || out.Abandoned || receipt.NoPlace
 			w.trace("record %d has the receipt %+v", out.Token, receipt)
 			w.judge.Settled(int(out.Token), receipt)
 		}
@@ -127,12 +138,19 @@ func (w *writer) settle() {
 	w.box.Release(len(outcomes))
 }
 
-// checkAge requires the status never to make the records that are only on disk younger than they are. It also tells
-// the judge of what was given up.
-func (w *writer) checkAge() {
+// tellCounts tells the judge of what was given up or lost, and returns the status.
+func (w *writer) tellCounts() outbox.Status {
 	s := w.box.Status(w.now)
 	w.judge.GaveUp(w.run, int(s.GivenUp-w.givenUp))
-	if w.givenUp = s.GivenUp; s.OnlyOnDisk == 0 && s.OnlyOnDiskSince == 0 {
+	w.judge.CountedLost(w.run, int(s.Lost-w.lost))
+	w.givenUp, w.lost = s.GivenUp, s.Lost
+	return s
+}
+
+// checkAge requires the status never to make the records that are only on disk younger than they are.
+func (w *writer) checkAge() {
+	s := w.tellCounts()
+	if s.OnlyOnDisk == 0 && s.OnlyOnDiskSince == 0 {
 		return
 	}
 	wrong := s.OnlyOnDisk == 0 || s.OnlyOnDiskSince == 0
@@ -149,7 +167,9 @@ func (w *writer) spill() {
 	d := w.dir
 	if w.retries > 0 && len(d.letters) > 0 && !w.closing {
 		letter := d.letters[slices.Min(slices.Collect(maps.Keys(d.letters)))]
-		w.refusedBy[numberOf(letter.Entry)] = [2]bool{} // the operator has raised the limit
+		if r := &w.records[numberOf(letter.Entry)]; r.code == codeInvalid {
+			r.refusedBy = [2]bool{} // the operator has mended the cause
+		}
 		w.retries--
 		w.box.Retry(letter)
 		w.reach(faultRetry)
@@ -210,7 +230,7 @@ func (w *writer) end(crashed bool) {
 	if w.syncing != nil && w.now >= w.dir.failingUntil && w.oneIn(2) {
 		w.dir.apply(w.syncing) // the sync was done, and had not returned
 	}
-	w.judge.GaveUp(w.run, int(w.box.Status(w.now).GivenUp-w.givenUp))
+	w.tellCounts()
 	w.judge.Ended(w.run, crashed)
 	w.dead, w.dir.writer = true, nil
 	w.world.after(w.between(0, 3*time.Second), w.dir.open)

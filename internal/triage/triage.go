@@ -65,7 +65,9 @@ func Judge(dir string, s directory.Status, now time.Time) Verdict {
 	if v.AtRisk {
 		v.Summary = "DATA AT RISK: this directory has the only copy of " + strings.Join(risks, " and ") + ". Keep the volume."
 	} else if s.Lost > 0 || s.MayHaveLostMore {
-		v.Summary = "No data is at risk now, but damage to this directory has lost " + Lost(s.Lost, s.MayHaveLostMore) + "."
+		v.Summary = "No data is at risk now, but this directory has lost " + Lost(s.Lost, s.MayHaveLostMore) + "."
+	} else if owed := e.owed(); owed != "" && len(e.findings) > 0 {
+		v.Summary = "No data is at risk, but this directory still owes " + owed + ". Keep the volume for their second copies."
 	} else if len(e.findings) > 0 {
 		v.Summary = "No data is at risk, but something needs attention."
 	}
@@ -79,7 +81,7 @@ func JudgeDamaged(dir string, damage error) Verdict {
 	}}
 }
 
-// Lost words what a salvage could not read.
+// Lost words a count of lost records.
 func Lost(records uint64, mayBeMore bool) string {
 	switch {
 	case !mayBeMore:
@@ -114,6 +116,8 @@ func (e *examiner) disk() {
 	}
 	makeRoom := "Bring the clusters back, free or grow the volume, or " + restart + ". Delete nothing in the directory."
 	switch {
+	case e.DiskDamaged && !e.Live:
+		e.add(sentence(e.DiskErr), "See what can be rescued.", e.command("fallback salvage"))
 	case e.DiskDamaged:
 		e.add(sentence(e.DiskErr), "Stop the writer, then see what can be rescued.", e.command("fallback salvage"))
 	case e.DiskErr != "":
@@ -123,8 +127,12 @@ func (e *examiner) disk() {
 	}
 }
 
+func (e *examiner) owed() string {
+	return e.perCluster(func(c control.ClusterStatus) uint64 { return c.Backlog })
+}
+
 func (e *examiner) closedBacklog() {
-	if owed := e.perCluster(func(c control.ClusterStatus) uint64 { return c.Backlog }); owed != "" {
+	if owed := e.owed(); owed != "" {
 		e.add("No writer is running to send "+owed+".",
 			"Start the service on this directory, or replay it to the service's clusters (-a and -b).", e.command("fallback replay"))
 	}
@@ -141,7 +149,12 @@ func (e *examiner) liveBacklog() {
 			e.add(state+": "+c.Err, "Mend that, and the writer will go on by itself. To compare the clusters (-a, -b and -t):", "dualctl check")
 		case dualwrite.Refilling.String():
 			taking = true
-			e.add(state+".", "It is catching up. Run this again to see the backlog fall.", "")
+			if c.Growing {
+				e.add(state+". The backlog is growing: records come faster than the cluster takes them.",
+					"Look for a slow link, a quota, or records that it refuses. To compare the clusters (-a, -b and -t):", "dualctl check")
+			} else {
+				e.add(state+".", "It is catching up. Run this again to see the backlog fall.", "")
+			}
 		default:
 			taking = true
 		}
@@ -164,7 +177,7 @@ func (e *examiner) losses() {
 			"See why, mend that, and retry them.", e.command("fallback dead list"))
 	}
 	if e.Lost > 0 || e.MayHaveLostMore {
-		e.add("Of the records in no cluster, salvage could not read "+Lost(e.Lost, e.MayHaveLostMore)+".",
+		e.add("No copy is left of "+Lost(e.Lost, e.MayHaveLostMore)+": a salvage could not read them, or the one cluster that had them was replaced.",
 			"Only their source can send them again, and the count stays. To see the holes in the clusters (-a, -b and -t):", "dualctl audit")
 	}
 	if e.Dropped > 0 {

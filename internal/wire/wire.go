@@ -91,6 +91,9 @@ func (r *Reader) Bytes() []byte {
 // Text reads what AppendString wrote.
 func (r *Reader) Text() string { return string(r.Bytes()) }
 
+// More reports whether input is left.
+func (r *Reader) More() bool { return len(r.rest) > 0 }
+
 // Close returns ErrMalformed if a read failed or input is left over.
 func (r *Reader) Close() error {
 	if r.failed || len(r.rest) > 0 {

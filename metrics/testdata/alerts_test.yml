@@ -113,6 +113,7 @@ tests:
     interval: 1m
     input_series:
       - { series: 'dualkafka_writer_given_up_records_total{instance="bad"}', values: 900x4 950x30 }
+      - { series: 'dualkafka_writer_lost_records_total{instance="bad"}', values: 900x4 950x30 }
       - { series: 'dualkafka_writer_dropped_records_total{instance="bad"}', values: 0x4 1x30 }
       - { series: 'dualkafka_writer_refused_records_total{instance="bad",cluster="a"}', values: 0x4 1x30 }
       - { series: 'dualkafka_consumer_dropped_records_total{instance="bad",reason="late"}', values: 0x4 1x30 }
@@ -124,6 +125,7 @@ tests:
         eval_time: 6m
         exp_samples:
           - { labels: '{alertname="DualkafkaRecordsGivenUp",instance="bad"}', value: 1 }
+          - { labels: '{alertname="DualkafkaRecordsLost",instance="bad"}', value: 1 }
           - { labels: '{alertname="DualkafkaRecordsDropped",instance="bad"}', value: 1 }
           - { labels: '{alertname="DualkafkaRecordsRefused",instance="bad"}', value: 1 }
           - { labels: '{alertname="DualkafkaLateRecordsDropped",instance="bad"}', value: 1 }

@@ -50,6 +50,8 @@ type Judge struct {
 	all      []*stamped
 	killed   map[int]bool // the members
 	resets   int
+	widths   []width
+	shrinks  int             // how often a cluster has lost partitions
 	replays  map[uint64]bool // the generations of resets to the earliest record
 
 	uncommitted [2][]*delivery
@@ -89,6 +91,7 @@ const (
 	lostDestroyed   Note = "P1 lost: every copy was destroyed"
 	lostSkipped     Note = "P1 lost: skipped by a reset"
 	lostLate        Note = "P1 lost: LateDrop"
+	noPlace         Note = "P1 not acknowledged: no cluster had its topic or partition"
 	keptDead        Note = "P1 kept as a dead letter"
 	againUnfinished Note = "P2 repeated: the handler had not finished it"
 	againReset      Note = "P2 repeated: after a reset"
@@ -98,18 +101,18 @@ const (
 	againUnstamped  Note = "P2 repeated: unstamped, as a cluster failed"
 	againSlow       Note = "P2 repeated: commits were slower than a claim's wait"
 	twoStamps       Note = "P2 stamped by both copies of a directory"
+	routedAgain     Note = "P2 stamped anew: its partition was gone"
 	quietHead       Note = "P4 unreported: a head at the start, or after a reset"
 	timedReceipt    Note = "P5 receipts held to a deadline"
 	timedDelivery   Note = "P5 deliveries held to a deadline"
 	shortRefused    Note = "P6 not sent: refused"
 	shortCrash      Note = "P6 not sent: unspilled at a crash"
-	shortReplaced   Note = "P6 not sent: no disk, and the cluster that had it was replaced"
-	shortGivenUp    Note = "P6 not sent: given up, and counted"
+	shortGivenUp    Note = "P6 not sent: given up or lost, and counted"
 )
 
 // Notes lists them all.
 var Notes = []Note{
-	lostDestroyed, lostSkipped, lostLate, keptDead, againUnfinished, againReset, againCrash, againSplit, againBoth,
-	againUnstamped, againSlow, twoStamps, quietHead, timedReceipt, timedDelivery, shortRefused, shortCrash,
-	shortReplaced, shortGivenUp,
+	lostDestroyed, lostSkipped, lostLate, noPlace, keptDead, againUnfinished, againReset, againCrash, againSplit, againBoth,
+	againUnstamped, againSlow, twoStamps, routedAgain, quietHead, timedReceipt, timedDelivery, shortRefused, shortCrash,
+	shortGivenUp,
 }

@@ -2,7 +2,7 @@ package judge
 
 import "time"
 
-// A stamped is a record under one stamp. Only a copied directory can give a record two.
+// A stamped is a record under one stamp. A record seldom has two.
 type stamped struct {
 	Stamp
 	index  int
@@ -25,17 +25,13 @@ const (
 	Repair
 )
 
-// Landed notes that a cluster has appended a record. Its incarnation rises when it is replaced.
+// Landed notes that a cluster has appended a record. Its incarnation rises when it or its topic is replaced.
 func (j *Judge) Landed(cluster, incarnation, number int, stamp Stamp, source Source) {
 	r, s := j.records[number], j.stamped[stamp]
 	if s == nil {
 		s = &stamped{Stamp: stamp, index: len(j.all), record: r, landedAt: [2]time.Duration{never, never}}
 		j.stamped[stamp], j.all, r.stamps = s, append(j.all, s), append(r.stamps, s)
-		if len(r.stamps) > 1 && r.cloned {
-			j.count(twoStamps)
-		} else if len(r.stamps) > 1 {
-			j.Fail("P2", "record %d has the stamps %v and %v", number, r.stamps[0].Stamp, stamp)
-		}
+		j.judgeStamp(s)
 	}
 	if s.record != r {
 		j.Fail("P1", "records %d and %d share the stamp %v", s.record.number, number, stamp)
@@ -49,6 +45,7 @@ func (j *Judge) Landed(cluster, incarnation, number int, stamp Stamp, source Sou
 		w.highest[log] = max(w.highest[log], stamp.Seq)
 	}
 	s.copies++
+	r.owedAgainBy[cluster] = nil
 	s.landedAt[cluster], r.landed[cluster] = min(s.landedAt[cluster], j.now()), true
 }
 

@@ -33,11 +33,18 @@ type front struct {
 	newest  *stamped // by the order of acceptance, which the seqs only ought to follow
 }
 
-func (f fronts) add(s *stamped) { f.advance(s.Run, front{s.Seq, s}) }
+// add leaves a record that was routed again out of the order: it counts as produced when that happened.
+func (f fronts) add(s *stamped) {
+	if s.moved() {
+		f.advance(s.Run, front{highest: s.Seq})
+	} else {
+		f.advance(s.Run, front{s.Seq, s})
+	}
+}
 
 func (f fronts) advance(run int, to front) {
 	was := f[run]
-	if was.newest != nil && was.newest.record.number > to.newest.record.number {
+	if to.newest == nil || was.newest != nil && was.newest.record.number > to.newest.record.number {
 		to.newest = was.newest
 	}
 	f[run] = front{max(was.highest, to.highest), to.newest}
@@ -230,7 +237,7 @@ func (t *Tenure) judgePlace(s *stamped, late bool, seen fronts, gaps []Gap) {
 			overtaker = other
 		}
 	}
-	if !late && overtaker != s {
+	if !late && overtaker != s && !s.moved() {
 		j.Fail("P3", "member %d delivers %v after %v, and not flagged late", t.member, s.Stamp, overtaker.Stamp)
 	}
 	reported := func(g Gap) bool {

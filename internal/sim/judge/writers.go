@@ -1,7 +1,6 @@
 package judge
 
 import (
-	"slices"
 	"time"
 )
 
@@ -40,7 +39,7 @@ const NoRun = -1
 type run struct {
 	Writer
 	parent  int
-	givenUp int
+	givenUp int  // or counted as lost
 	cloned  bool // a copy was made of the directory during or after it
 	highest map[logID]uint64
 }
@@ -52,6 +51,9 @@ type record struct {
 	at          time.Duration
 	refusedBy   [2]bool
 	stamps      []*stamped
+	home        int  // the highest partition that it has been meant for
+	asks        bool // for that partition
+	owedAgainBy [2]*run
 
 	stored, dead  int // in how many directories
 	landed        [2]bool
@@ -114,7 +116,9 @@ func (j *Judge) Cloned(run int, unstamped []int) {
 
 // A Receipt says where a record is. One with an error says nothing.
 type Receipt struct {
-	Failed    bool
+	Failed bool
+	// NoPlace says that the error is of an unknown topic or partition.
+	NoPlace   bool
 	InCluster [2]bool
 	OnDisk    bool
 }
@@ -124,6 +128,11 @@ func (j *Judge) Settled(number int, receipt Receipt) {
 	r := j.records[number]
 	if r.settledAt != never {
 		j.Fail("P1", "record %d has two receipts", number)
+	}
+	if receipt.NoPlace {
+		if j.count(noPlace); !j.lacked(r.home, r.at, false) {
+			j.Fail("P5", "record %d has an error for its topic or partition, which a cluster has", number)
+		}
 	}
 	if r.settledAt, r.acknowledged = j.now(), !receipt.Failed; receipt.Failed {
 		return
@@ -146,6 +155,13 @@ func (j *Judge) GaveUp(run, copies int) {
 	}
 }
 
+// CountedLost notes that a run has counted records as lost with the only cluster that had them.
+func (j *Judge) CountedLost(run, records int) {
+	if j.runs[run].givenUp += records; records > 0 && !j.troubled(Outage, anywhere, 0, j.now()) {
+		j.Fail("P1", "run %d counts %d records as lost, and no cluster has lost any", run, records)
+	}
+}
+
 // Ended notes the end of a run, by a crash or else by Close.
 func (j *Judge) Ended(run int, crashed bool) {
 	w, now, spilling := j.runs[run], j.now(), promptly
@@ -153,6 +169,11 @@ func (j *Judge) Ended(run int, crashed bool) {
 		spilling = catchUp
 	}
 	for _, r := range j.records {
+		for c, by := range r.owedAgainBy {
+			if by == w && crashed { // the next run may hear of it too late
+				r.owedAgainBy[c] = nil
+			}
+		}
 		if r.run != run {
 			continue
 		}
@@ -168,17 +189,23 @@ func (j *Judge) Ended(run int, crashed bool) {
 // judgeReceipt holds a record to P5.
 func (j *Judge) judgeReceipt(r *record) {
 	w, from, until := j.runs[r.run], r.at-catchUp, r.settledAt
-	healthy := func(c int) bool { return !j.troubled(Outage|Slow|Unsteady, c, from, until) }
+	steady := func(c int) bool { return !j.troubled(Outage|Slow|Unsteady, c, from, until) }
+	takes := func(c int) bool { return steady(c) && !r.refusedBy[c] && !j.lacks(c, r.home, r.at, until, false) }
+	last := j.terms.Clusters - 1
 	var limit time.Duration
-	switch inReach := healthy(0) || healthy(1); {
+	switch inReach := takes(0) || takes(1); {
 	case j.terms.Untimed, j.troubled(Disk, w.Directory, from, until):
 		return
-	case inReach && w.Ack != All:
+	case inReach && w.Ack != All, r.refusedBy[0] && r.refusedBy[last] && steady(0) && steady(last) && !j.lacked(r.home, r.at, false):
 		limit = promptly
-	case inReach, w.Ack == First && w.Spills:
+	case inReach:
 		limit = j.terms.SpillAfter + promptly
-	default:
+	case w.Ack != First || !w.Spills:
 		return
+	case j.lacked(r.home, r.at, false) && (r.asks || len(r.stamps) == 0 || j.lacked(0, r.at, false)): // it may have waited for its error
+		limit = grace + hindsight + j.terms.SpillAfter
+	default:
+		limit = j.terms.SpillAfter + promptly
 	}
 	if j.count(timedReceipt); until-r.at > limit {
 		j.Fail("P5", "record %d, accepted at %v, waited %v for its receipt", r.number, r.at, until-r.at)
@@ -191,13 +218,11 @@ func (j *Judge) judgeCopies() {
 	for _, r := range j.records {
 		for c := range j.terms.Clusters {
 			switch {
-			case !r.acknowledged || r.landed[c]:
+			case !r.acknowledged || r.landed[c] && r.owedAgainBy[c] == nil:
 			case r.refusedBy[c]:
 				j.count(shortRefused)
 			case r.unspilled:
 				j.count(shortCrash)
-			case !j.runs[r.run].Spills && j.troubled(Outage, 1-c, r.at, j.now()) && r.destroyed():
-				j.count(shortReplaced)
 			default:
 				j.count(shortGivenUp)
 				if short[r.run]++; short[r.run] > j.givenUpSince(r.run) {
@@ -206,10 +231,6 @@ func (j *Judge) judgeCopies() {
 			}
 		}
 	}
-}
-
-func (r *record) destroyed() bool {
-	return !slices.ContainsFunc(r.stamps, func(s *stamped) bool { return s.copies > 0 })
 }
 
 func (j *Judge) givenUpSince(run int) (copies int) {

@@ -1,0 +1,157 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/console"
+	"github.com/dualkafka/dualkafka/internal/control"
+	"github.com/dualkafka/dualkafka/internal/directory"
+	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/triage"
+)
+
+const planHelp = "\n\nWithout --execute it shows its plan and changes nothing. A writer may be running."
+
+func (a *app) fallbackDiscardCommand() *cobra.Command {
+	return a.amendCommand(&cobra.Command{
+		Use:   "discard",
+		Short: "Delete a topic's backlog",
+		Long: `Delete all that a writer's directory owes the clusters of one --topic. The plan says
+how many of those records exist nowhere else. Dead letters stay.` + planHelp,
+		Example: "  dualctl fallback discard --dir ./writer -t ordres\n  dualctl fallback discard --dir ./writer -t ordres --execute",
+	}, func() (outbox.Amendment, error) {
+		topic, err := a.oneTopic()
+		return outbox.Amendment{Action: outbox.Discard, Topic: topic}, err
+	})
+}
+
+func (a *app) fallbackMoveCommand() *cobra.Command {
+	var to string
+	cmd := a.amendCommand(&cobra.Command{
+		Use:   "move",
+		Short: "Readdress a topic's backlog to another topic",
+		Long: `Readdress the records of one --topic that no cluster has yet, in order. The writer
+routes them as if they had been produced to the new topic, and gives them new stamps.
+Records that one cluster has stay owed to the other, under their old topic.` + planHelp,
+		Example: "  dualctl fallback move --dir ./writer -t ordres --to orders\n  dualctl fallback move --dir ./writer -t ordres --to orders --execute",
+	}, func() (outbox.Amendment, error) {
+		topic, err := a.oneTopic()
+		switch {
+		case err != nil:
+		case to == "":
+			err = errors.New("give the new topic with --to")
+		case to == topic:
+			err = errors.New("--to names the same topic as --topic")
+		default:
+			err = client.CheckTopic(to)
+		}
+		return outbox.Amendment{Action: outbox.Move, Topic: topic, To: to}, err
+	})
+	cmd.Flags().StringVar(&to, "to", "", "the topic that the records are to go to")
+	return cmd
+}
+
+func (a *app) fallbackRetireCommand() *cobra.Command {
+	var name string
+	cmd := a.amendCommand(&cobra.Command{
+		Use:   "retire",
+		Short: "Stop owing a cluster that is gone for good",
+		Long: `Delete the records that only the retired cluster was still owed, and make the
+directory one of a single cluster, which is then called a. Every record that this
+cluster lacks stays. A running writer must have been started without the retired one.
+
+Without --execute it shows its plan and changes nothing.`,
+		Example: "  dualctl fallback retire --dir ./writer --cluster b\n  dualctl fallback retire --dir ./writer --cluster b --execute",
+	}, func() (outbox.Amendment, error) {
+		var retired cluster.Name
+		if err := retired.UnmarshalText([]byte(name)); err != nil {
+			return outbox.Amendment{}, fmt.Errorf("--cluster: %w", err)
+		}
+		return outbox.Amendment{Action: outbox.Retire, Cluster: int(retired)}, nil
+	})
+	cmd.Flags().StringVar(&name, "cluster", "", "the cluster that is gone, a or b, as 'dualctl status' names it")
+	return cmd
+}
+
+func (a *app) oneTopic() (string, error) {
+	if len(a.topics) != 1 {
+		return "", errors.New("give exactly one --topic")
+	}
+	return a.topics[0], client.CheckTopic(a.topics[0])
+}
+
+// amendCommand completes a command that changes a backlog, as fromFlags says.
+func (a *app) amendCommand(cmd *cobra.Command, fromFlags func() (outbox.Amendment, error)) *cobra.Command {
+	var execute bool
+	cmd.Args, cmd.PreRunE = atMost(0), a.needDir
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		amendment, err := fromFlags()
+		if err != nil {
+			return usageError{err}
+		}
+		return a.amend(cmd.Context(), control.Amendment{Amendment: amendment, Execute: execute})
+	}
+	cmd.Flags().BoolVar(&execute, "execute", false, "carry out the plan")
+	return cmd
+}
+
+type amendDocument struct {
+	InNoCluster  uint64 `json:"in_no_cluster"`
+	InOneCluster uint64 `json:"in_one_cluster"`
+	Executed     bool   `json:"executed"`
+}
+
+func (a *app) amend(ctx context.Context, change control.Amendment) error {
+	if change.Execute {
+		a.stderr.Progress("changing " + a.dir)
+	}
+	effect, err := directory.Amend(ctx, a.dir, change)
+	a.stderr.Progress("")
+	if err != nil {
+		return err
+	}
+	if a.json {
+		err = a.printJSON(amendDocument{effect.InNoCluster, effect.InOneCluster, change.Execute})
+	} else {
+		err = a.printText(amendLines(change.Amendment, effect))
+	}
+	switch {
+	case !change.Execute:
+		a.stderr.Printf("nothing was changed; to carry this out, run it again with --execute")
+	case change.Action == outbox.Move && effect.InNoCluster > 0:
+		a.stderr.Printf("done; the writer sends them, or run: %s", triage.Command("fallback replay", a.dir))
+	case change.Action == outbox.Retire:
+		a.stderr.Printf("done; give the writer the remaining cluster as a, and a new one as b when there is one")
+	default:
+		a.stderr.Printf("done")
+	}
+	return err
+}
+
+func amendLines(change outbox.Amendment, effect outbox.Effect) []string {
+	inNone, inOne := console.Count(effect.InNoCluster, "record"), console.Count(effect.InOneCluster, "record")
+	switch change.Action {
+	case outbox.Discard:
+		return []string{
+			fmt.Sprintf("delete: %s of topic %s with no copy anywhere else", inNone, change.Topic),
+			fmt.Sprintf("delete: %s of topic %s with a copy in one cluster", inOne, change.Topic),
+		}
+	case outbox.Move:
+		return []string{
+			fmt.Sprintf("move: %s in no cluster, from topic %s to %s", inNone, change.Topic, change.To),
+			fmt.Sprintf("keep: %s of topic %s with a copy in one cluster", inOne, change.Topic),
+		}
+	default:
+		retired := cluster.Name(change.Cluster)
+		return []string{
+			fmt.Sprintf("delete: %s owed to cluster %s, with a copy in cluster %s", inOne, retired, 1-retired),
+			fmt.Sprintf("keep: %s with no copy in cluster %s", inNone, 1-retired),
+		}
+	}
+}

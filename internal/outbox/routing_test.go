@@ -1,0 +1,136 @@
+package outbox_test
+
+import (
+	"errors"
+	"testing"
+	"time"
+
+	"github.com/dualkafka/dualkafka/internal/outbox"
+)
+
+// The counts that stand for a cluster that is silent, and for one that has no such topic.
+const (
+	silent  = -1
+	missing = 0
+)
+
+// A router has a topic that it knows with six partitions, and notes the count by which it last routed.
+type router struct {
+	*rig
+	count int32
+}
+
+func newRouter() *router {
+	r := &router{}
+	r.rig = newRig(outbox.Config{Clusters: 2, Route: func(_ string, _ []byte, count int32, _ outbox.Time) int32 {
+		r.count = count
+		return count - 1
+	}})
+	r.box = outbox.New(r.cfg, outbox.Stored{
+		Meta:   outbox.Meta{Clusters: 2},
+		Topics: map[string]outbox.StoredTopic{"known": {Partitions: 6, Widest: 6, IDs: [2]string{"old", "old"}}},
+	})
+	r.survey(0)
+	r.survey(1)
+	return r
+}
+
+func (r *router) produce(topic string) outbox.Rejection {
+	return r.box.Append(topic, outbox.Entry{Partition: outbox.AnyPartition, At: r.now, Data: []byte{0}}, 0)
+}
+
+func (r *router) hear(topic, id string, counts ...int32) {
+	for c, count := range counts {
+		switch count {
+		case silent:
+		case missing:
+			r.box.Answered(c, topic, outbox.Answer{Err: errors.New("missing"), Missing: true}, r.now, r.now)
+		default:
+			r.box.Answered(c, topic, outbox.Answer{Partitions: count, ID: id}, r.now, r.now)
+		}
+	}
+}
+
+func TestTheCountChangesOnlyOnTheWordOfEveryCluster(t *testing.T) {
+	for _, c := range []struct{ a, b, want int32 }{
+		{8, 8, 8}, {8, 12, 8}, {8, 6, 6}, {8, 2, 6}, {6, 2, 6}, {2, 2, 2}, {4, 2, 2},
+		{8, silent, 6}, {2, silent, 6}, {2, missing, 6}, {silent, silent, 6}, {missing, missing, 6},
+	} {
+		r := newRouter()
+		if r.produce("known"); r.count != 0 {
+			t.Fatal("it routes before it has asked")
+		}
+		r.hear("known", "new", c.a, c.b)
+		if r.tick(spillAfter); r.count != c.want {
+			t.Errorf("a has %d and b %d: routed by %d, want %d", c.a, c.b, r.count, c.want)
+		}
+	}
+}
+
+func TestABrokerThatLagsDoesNotLowerTheCount(t *testing.T) {
+	r := newRouter()
+	r.produce("known")
+	r.hear("known", "old", 8, 8)
+	r.hear("known", "old", 6, 6)
+	if r.produce("known"); r.count != 8 {
+		t.Fatalf("at once: routed by %d", r.count)
+	}
+	r.tick(5 * time.Second)
+	r.hear("known", "old", 6, 6)
+	if r.produce("known"); r.count != 6 {
+		t.Fatalf("when it stays so: routed by %d", r.count)
+	}
+}
+
+func TestADeletedTopicsCopiesNoLongerCount(t *testing.T) {
+	r := newRouter()
+	r.produce("known")
+	r.hear("known", "old", 6, 6)
+	r.exchange(0)
+	r.tick(spillAfter)
+	r.sync()
+	for _, want := range []uint64{0, 1} {
+		if r.hear("known", "", missing); r.box.Status(r.now).OnlyOnDisk != want {
+			t.Fatalf("want %d only on disk: %+v", want, r.box.Status(r.now))
+		}
+		r.tick(5 * time.Second)
+	}
+}
+
+func TestAnUnknownTopicStaysOffTheDiskAndCrowdsOutNoOther(t *testing.T) {
+	r := newRouter()
+	accepted := 0
+	for ; r.produce("ordres") == outbox.None; accepted++ {
+	}
+	for waited := time.Duration(0); waited < 5*time.Second; waited += 250 * time.Millisecond {
+		if r.hear("ordres", "", missing, missing); r.box.WantsDisk(r.now) || r.deliver() > 0 {
+			t.Fatalf("after %v: %+v", waited, r.box.Status(r.now))
+		}
+		r.tick(250 * time.Millisecond)
+	}
+	if r.hear("ordres", "", missing, missing); r.deliver() != accepted || r.box.Status(r.now).Memory != 0 {
+		t.Fatalf("after the grace: %+v", r.box.Status(r.now))
+	}
+	// From now on a flood is turned away as soon as memory is short.
+	for r.produce("ordres") == outbox.None {
+	}
+	if r.tick(time.Millisecond); r.deliver() != accepted {
+		t.Fatalf("under pressure: %+v", r.box.Status(r.now))
+	}
+}
+
+func TestAReceiptThatWaitsForAClusterGetsItsErrorAlsoFromTheDisk(t *testing.T) {
+	r := newRouter()
+	r.cfg.Ack = outbox.AckCluster
+	r.box = outbox.New(r.cfg, outbox.Stored{})
+	r.produce("ordres")
+	r.tick(spillAfter)
+	r.sync()
+	for range 2 {
+		r.hear("ordres", "", missing, missing)
+		r.tick(5 * time.Second)
+	}
+	if out := r.box.TakeOutcomes(nil); len(out) != 1 || out[0].Rejected != outbox.NoTopic || !r.box.Drained(r.now) {
+		t.Fatalf("%+v", out)
+	}
+}
