@@ -154,7 +154,7 @@ func refusedByOneIsSafeAndCounted(t *testing.T, project *kafkatest.Project) {
 func limitBelowTheBatchSizeLosesNothing(t *testing.T, project *kafkatest.Project) {
 	const records = 2000
 	r := newTrial(t, project)
-	narrow := r.create("narrow", 1, map[string]string{"max.message.bytes": "20000"})[0]
+	narrow := r.createHidden("narrow", 1, map[string]string{"max.message.bytes": "20000"})[0]
 	for burst := range 6 {
 		began := time.Now()
 		r.feed(records, narrow)

@@ -101,6 +101,14 @@ func (o Options) check() error {
 
 func partitioner(cfg cluster.Config) string { return client.Property(cfg, "partitioner", "") }
 
+func maxMessage(cfg cluster.Config) int {
+	return client.IntProperty(cfg, "message.max.bytes", 1_000_000)
+}
+
+func batchBytes(cfg cluster.Config) int {
+	return min(client.IntProperty(cfg, "batch.size", 1_000_000), maxMessage(cfg))
+}
+
 func compresses(cfg cluster.Config) bool {
 	return !strings.EqualFold(client.Property(cfg, "compression.type", "none"), "none")
 }

@@ -35,6 +35,9 @@ func (w *Writer) Produce(ctx context.Context, msg *kafka.Message, done func(Rece
 	}
 	now := time.Now()
 	topic := *msg.TopicPartition.Topic
+	if err := w.screen(topic, len(msg.Key)+len(msg.Value)); err != nil {
+		return err
+	}
 	entry := outbox.Entry{Partition: msg.TopicPartition.Partition, Data: record.Pack(msg, now)}
 
 	w.mu.Lock()
@@ -56,6 +59,19 @@ func (w *Writer) Produce(ctx context.Context, msg *kafka.Message, done func(Rece
 		return err
 	}
 	return w.awaitRoom(ctx, func() error { return w.admit(topic, entry, done, time.Now()) })
+}
+
+// screen spares the copying of a large record that is about to be turned away.
+func (w *Writer) screen(topic string, size int) (err error) {
+	const worthAsking = 32 << 10
+	if size >= worthAsking {
+		w.step(func(o *outbox.Outbox, now outbox.Time) {
+			if why := o.Screen(topic, size, now); why != outbox.None {
+				err = rejection(why, topic, kafka.PartitionAny)
+			}
+		})
+	}
+	return err
 }
 
 // admit offers the outbox an entry. The caller holds w.mu.

@@ -108,6 +108,7 @@ func (w *Writer) openDir() error {
 		MaxMemory:   int(w.opts.MaxMemory),
 		MaxRefusals: maxRefusals,
 		Compresses:  [2]bool{compresses(w.opts.A), compresses(w.opts.B)},
+		BatchBytes:  [2]int{batchBytes(w.opts.A), batchBytes(w.opts.B)},
 		Timestamp:   record.Timestamp,
 		Stream: func(topic string, partition int32) func() stamp.Stamp {
 			return w.sequencer.Stream(topic, partition).Next
@@ -132,7 +133,7 @@ func (w *Writer) connect() error {
 			continue
 		}
 		w.links = append(w.links, l)
-		if limit := client.IntProperty(cfg, "message.max.bytes", 1_000_000); c == 0 || limit < w.maxRecord {
+		if limit := maxMessage(cfg); c == 0 || limit < w.maxRecord {
 			w.maxRecord = limit
 		}
 	}

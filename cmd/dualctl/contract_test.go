@@ -37,6 +37,9 @@ var reports = map[string]reflect.Type{
 	"fallback dead list":  reflect.TypeFor[deadListDocument](),
 	"fallback dead purge": reflect.TypeFor[purgeDocument](),
 	"fallback dead retry": reflect.TypeFor[retryDocument](),
+	"fallback discard":    reflect.TypeFor[amendDocument](),
+	"fallback move":       reflect.TypeFor[amendDocument](),
+	"fallback retire":     reflect.TypeFor[amendDocument](),
 	"fallback list":       reflect.TypeFor[listDocument](),
 	"fallback replay":     reflect.TypeFor[ship.ReplayReport](),
 	"fallback salvage":    reflect.TypeFor[salvageDocument](),
@@ -86,8 +89,12 @@ func TestEveryReportIsListed(t *testing.T) {
 			calls += strings.Count(string(source), ".printJSON(")
 		}
 	}
-	if calls != len(reports) {
-		t.Errorf("printJSON is called in %d places, and reports has %d types", calls, len(reports))
+	types := map[reflect.Type]bool{}
+	for _, report := range reports {
+		types[report] = true
+	}
+	if calls != len(types) {
+		t.Errorf("printJSON is called in %d places, and reports has %d types", calls, len(types))
 	}
 }
 

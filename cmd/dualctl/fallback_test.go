@@ -11,6 +11,10 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/dualkafka/dualkafka/internal/clitest"
 	"github.com/dualkafka/dualkafka/internal/rig"
 )
@@ -123,7 +127,7 @@ func TestSalvageAfterKill9AndDamageToBothStores(t *testing.T) {
 	s.restartBoth(t)
 	s.Reading("last\n").Run(t, 0, "produce")
 	s.bothHold(t, append(want, "last"))
-	s.Run(t, 0, "status", "--check").Prints(`^No data is at risk now, but damage to this directory has lost `)
+	s.Run(t, 0, "status", "--check").Prints(`^No data is at risk now, but this directory has lost `)
 }
 
 func TestStatusRemembersWhatSalvageLost(t *testing.T) {
@@ -154,4 +158,32 @@ func TestStatusRemembersWhatSalvageLost(t *testing.T) {
 	s.Run(t, 0, "fallback", "salvage", "--execute").Prints(`^no damage$`)
 	s.spill(t, []string{"more"})
 	s.Run(t, 0, "status", "--json").Prints(`"live":true.*` + lost)
+}
+
+func TestProduceDeliversPastDamageAndSaysWhatToRun(t *testing.T) {
+	s, lines := newSite(t), make([]string, 1000)
+	for i := range lines {
+		lines[i] = fmt.Sprintf("%0200d", i)
+	}
+	s.killBoth()
+	s.Reading(text(lines)).Run(t, 0, "produce", "--drain-timeout", "0s")
+	tables, err := filepath.Glob(filepath.Join(s.dir, "fallback", "*.sst"))
+	rig.Must(t, err)
+	table := slices.Max(tables)
+	content, err := os.ReadFile(table)
+	rig.Must(t, err)
+	clear(content[len(content)/2:][:16])
+	rig.Must(t, os.WriteFile(table, content, 0o600))
+	s.restartBoth(t)
+
+	s.Reading("new\n").Run(t, 1, "produce").Says(`could not be read and were passed over`).Says(`run: dualctl fallback salvage --dir`)
+	s.Run(t, 0, "consume", "--until-end").Prints(`^new$`).Prints(`^` + lines[len(lines)-1] + `$`)
+	s.Run(t, 1, "fallback", "replay").Says(`run: dualctl fallback salvage --dir`)
+	s.Run(t, 3, "status", "--check", "--json").Prints(`"damaged":true`)
+}
+
+func TestCheckNamesARefusedProducerID(t *testing.T) {
+	s := newSite(t)
+	s.b.Fake().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.InitProducerID}, Err: kerr.ClusterAuthorizationFailed, Count: -1})
+	s.Run(t, 3, "check").Prints(`^problem: producer id given: yes on a, no \(the cluster refuses a producer id; .*\) on b$`)
 }

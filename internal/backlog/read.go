@@ -121,8 +121,8 @@ func HoleError(dir string, holes []outbox.Hole) error {
 		return nil
 	}
 	entries, onlyOnDisk := outbox.Unread(holes)
-	return fmt.Errorf("%s: %w: %d records, the first of topic %q, could not be read and were passed over; %d of them are in no cluster",
-		Options(dir).Dir, disk.ErrDamaged, entries, holes[0].Queue.Topic, onlyOnDisk)
+	return fmt.Errorf("%s: %w: records could not be read and were passed over, first in topic %q (%d in all, %d in no cluster)",
+		Options(dir).Dir, disk.ErrDamaged, holes[0].Queue.Topic, entries, onlyOnDisk)
 }
 
 // OnlyOnDiskSince returns when a queue's first entry that is in no cluster was accepted.

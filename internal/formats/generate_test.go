@@ -9,7 +9,10 @@ import (
 	"github.com/dualkafka/dualkafka/internal/rig"
 )
 
-var newFormat = flag.Int("new-format", 0, "have TestGenerate write testdata/format`N`, which must not exist")
+var (
+	newFormat  = flag.Int("new-format", 0, "have TestGenerate write testdata/format`N`, which must not exist")
+	withGroups = flag.Bool("groups", false, "have it write checkpoints too")
+)
 
 func TestGenerate(t *testing.T) {
 	if *newFormat == 0 {
@@ -24,7 +27,8 @@ func TestGenerate(t *testing.T) {
 			rig.Must(t, os.RemoveAll(out))
 		}
 	})
-	generateKilled(t, filepath.Join(out, "killed"))
-	generateClosed(t, filepath.Join(out, "closed"))
-	generateGroups(t, filepath.Join(out, "groups"))
+	generateDirectory(t, filepath.Join(out, "closed"))
+	if *withGroups {
+		generateGroups(t, filepath.Join(out, "groups"))
+	}
 }

@@ -107,6 +107,10 @@ func (o *Outbox) Answered(c int, name string, said Answer, askedAt, now Time) (e
 		o.changed(t)
 	}
 	a.Answer, a.askedAt, a.heardAt, a.current = said, askedAt, now, true
+	t.cautions[c].stated = 0
+	if limit := o.statedLimit(t, c); batchHeader < limit && limit < o.cfg.BatchBytes[c] {
+		t.cautions[c].stated = limit - batchHeader
+	}
 	o.review(t, now)
 	for _, q := range t.ordered {
 		o.offer(q, c)

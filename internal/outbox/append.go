@@ -14,9 +14,7 @@ func (o *Outbox) Append(topicName string, e Entry, token Token) Rejection {
 	if !t.routable {
 		o.ask(t, e.At)
 	}
-	if why := o.refusedEverywhere(t, &e); why != None {
-		o.wake.Topics = o.wake.Topics || e.At-t.refusedAt >= grace
-		t.refusedAt = e.At
+	if why := o.screen(t, len(e.Data), e.At); why != None {
 		return why
 	}
 	if !o.makeRoom(e.cost()+waiterCost, e.At) {
@@ -45,6 +43,20 @@ func (o *Outbox) Append(topicName string, e Entry, token Token) Rejection {
 	o.push(q, e)
 	o.overdue(q, e.At)
 	return None
+}
+
+// Screen says whether Append would turn away, because of a topic's settings, an entry with at least so much Data.
+func (o *Outbox) Screen(topicName string, size int, now Time) Rejection {
+	return o.screen(o.topic(topicName), size, now)
+}
+
+func (o *Outbox) screen(t *topic, size int, now Time) Rejection {
+	why := o.refusedEverywhere(t, size)
+	if why != None {
+		o.wake.Topics = o.wake.Topics || now-t.refusedAt >= grace
+		t.refusedAt, t.usedAt = now, now
+	}
+	return why
 }
 
 // ask notes that an entry waits to hear from the clusters about its topic. If they have been heard, or are lost, it

@@ -33,23 +33,18 @@ func (b *batch) failed(pos uint64, fault Fault, code int) {
 	}
 }
 
-// issueBatch refuses the first entries, as far as their refusal is known, and puts a batch of the next in flight.
+// issueBatch puts a batch of the first entries in flight or, if the refusal of those is known, refuses them instead.
 func (o *Outbox) issueBatch(send *Send, entries []Entry, now Time) {
 	q, c := send.queue, send.cluster
 	f := &q.flows[c]
-	for ; len(entries) > 0 && o.phase(q, c) == batching; entries = entries[1:] {
-		code := o.knownRefusal(q, c, f.cursor, &entries[0], now)
-		if code == 0 {
-			f.batch = o.formBatch(q, c, entries, now)
-			break
-		}
-		o.refuse(q, c, entries[0], code, now)
-	}
-	b := f.batch
-	if b == nil {
+	b := o.formBatch(q, c, entries, now)
+	b.entries = slices.Clone(b.entries)
+	if b.sent == 0 {
+		o.passBatch(q, c, b, now)
 		o.offer(q, c)
 		return
 	}
+	f.batch = b
 	send.Entries, send.Tickets = make([]Entry, 0, b.sent), make([]Ticket, 0, b.sent)
 	for i, e := range b.entries {
 		if b.leftOut[i] == 0 {
@@ -59,7 +54,8 @@ func (o *Outbox) issueBatch(send *Send, entries []Entry, now Time) {
 	f.sent, b.bytes = b.from+uint64(len(b.entries)), f.bytes
 }
 
-// formBatch takes as many entries as may go together, and then cuts back to one of BatchSizes.
+// formBatch takes as many entries as may go together, and then cuts back to one of BatchSizes. If it begins with
+// known refusals it has only those, so a batch that is sent always begins with an entry that is.
 func (o *Outbox) formBatch(q *queue, c int, entries []Entry, now Time) *batch {
 	f := &q.flows[c]
 	b := &batch{from: f.cursor, sentAt: now}
@@ -72,9 +68,12 @@ func (o *Outbox) formBatch(q *queue, c int, entries []Entry, now Time) *batch {
 	for i := range entries[:min(uint64(len(entries)), end-b.from)] {
 		code := o.knownRefusal(q, c, b.from+uint64(i), &entries[i], now)
 		if leftOut = append(leftOut, code); code != 0 {
+			if count == 0 {
+				b.entries, b.leftOut = entries[:i+1], leftOut
+			}
 			continue
 		}
-		if room -= entries[i].cost(); count == most || room < 0 && count > 0 {
+		if room -= entries[i].cost(); count == 0 && i > 0 || count == most || room < 0 && count > 0 {
 			break
 		}
 		if count++; slices.Contains(BatchSizes[:], count) {
@@ -112,7 +111,7 @@ func (o *Outbox) concludeBatch(q *queue, c int, now Time) {
 	o.offer(q, c)
 }
 
-// passBatch moves the cursor through a batch that was confirmed.
+// passBatch moves the cursor through a batch that was confirmed, or had nothing to send.
 func (o *Outbox) passBatch(q *queue, c int, b *batch, now Time) {
 	for i, e := range b.entries {
 		switch {

@@ -47,6 +47,8 @@ type Config struct {
 	MaxRefusals int
 	// Compresses says for each cluster that its batches are compressed, so that an entry's size tells little.
 	Compresses [2]bool
+	// BatchBytes is, for each cluster, the most that its Stream puts in a batch.
+	BatchBytes [2]int
 	// Stream returns the source of a partition's stamps.
 	Stream func(topic string, partition int32) (next func() stamp.Stamp)
 	// Route picks one of count partitions for an entry's Data.
@@ -148,7 +150,7 @@ func (o *Outbox) Wakeups() Wakeups {
 func (o *Outbox) Tick(now Time) {
 	for _, t := range o.active {
 		for c := range o.cfg.Clusters {
-			t.cautions[c].relax(o.statedLimit(t, c), now)
+			t.cautions[c].relax(now)
 		}
 		if !t.routable || t.leaving != nil {
 			o.review(t, now)

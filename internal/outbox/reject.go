@@ -30,13 +30,13 @@ const batchHeader = 61
 
 // refusedEverywhere says what the topic's settings hold against an entry. Refusing it before it has a stamp leaves no
 // gap.
-func (o *Outbox) refusedEverywhere(t *topic, e *Entry) Rejection {
+func (o *Outbox) refusedEverywhere(t *topic, size int) Rejection {
 	if o.compacted(t) {
 		return Compacted
 	}
 	for c := range o.cfg.Clusters {
 		// The stamp alone takes more than packing adds, so the entry is larger than this on the wire.
-		if limit := o.statedLimit(t, c); limit == 0 || batchHeader+len(e.Data) <= limit {
+		if limit := o.statedLimit(t, c); limit == 0 || batchHeader+size <= limit {
 			return None
 		}
 	}

@@ -1,6 +1,9 @@
 package outbox
 
-import "slices"
+import (
+	"math"
+	"slices"
+)
 
 // One Send holds at most this much, so that queues take turns and the caller's lock is held briefly.
 const (
@@ -139,7 +142,7 @@ func (o *Outbox) NextSends(c int, sends []Send, now Time) []Send {
 		send := Send{Span: Span{q.id, f.sent, room}, Carrier: f.carrier, queue: q, cluster: c, flight: f.flight}
 		if f.sent >= q.memLow() {
 			entries := q.from(f.sent)
-			if o.issue(&send, slices.Clone(entries[:fit(entries, room)]), now); len(send.Entries) == 0 {
+			if o.issue(&send, entries[:fit(entries, room)], now); len(send.Entries) == 0 {
 				continue
 			}
 		}
@@ -169,7 +172,7 @@ func (o *Outbox) Loaded(send *Send, entries []Entry, err error, now Time) (wante
 	return true
 }
 
-// issue puts the first of some entries in flight. It keeps the slice.
+// issue puts the first of some entries in flight.
 func (o *Outbox) issue(send *Send, entries []Entry, now Time) {
 	q, c := send.queue, send.cluster
 	f := &q.flows[c]
@@ -179,14 +182,14 @@ func (o *Outbox) issue(send *Send, entries []Entry, now Time) {
 		return
 	}
 	// The stream's producer decides where its batches end, so none may be able to outgrow the topic's limit.
-	if limit := q.topic.cautions[c].limit; limit > 0 {
+	if limit := q.topic.cautions[c].clip(math.MaxInt); limit < math.MaxInt {
 		entries = entries[:within(entries, limit-f.bytes)]
 	}
 	if len(entries) == 0 && f.bytes > 0 {
 		return // the next confirmation makes room
 	}
 	f.alone = len(entries) == 0
-	send.Entries, send.Tickets = entries, make([]Ticket, len(entries))
+	send.Entries, send.Tickets = slices.Clone(entries), make([]Ticket, len(entries))
 	for i := range entries {
 		send.Tickets[i] = o.ticket(send, f.sent, &entries[i])
 		f.sent++

@@ -1,6 +1,7 @@
 package outbox
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -38,6 +39,7 @@ type caution struct {
 
 	limit      int // on the cost of a batch; 0 for none
 	limitUntil Time
+	stated     int // the same, by the topic's settings, if a stream could outgrow that
 
 	// An entry of at least this size shares the verdict tooLarge.
 	tooLarge precedent
@@ -53,12 +55,9 @@ type precedent struct {
 
 func (p precedent) covers(e *Entry, now Time) bool { return e.At <= p.at && now-p.at < precedentLife }
 
-// clip returns bytes, or the limit if that is lower.
+// clip returns bytes, or the most that a batch may cost if that is less.
 func (t *caution) clip(bytes int) int {
-	if t.limit > 0 {
-		return min(bytes, t.limit)
-	}
-	return bytes
+	return min(bytes, cmp.Or(t.limit, bytes), cmp.Or(t.stated, bytes))
 }
 
 // shrink follows a batch that was too large. An entry above the limit goes alone, so this also isolates one that is
@@ -67,19 +66,15 @@ func (t *caution) shrink(bytes int, now Time) {
 	t.limit, t.limitUntil = t.clip(bytes/2), now+limitLife
 }
 
-// relax lets time pass. stated is the limit in the topic's settings, or 0.
-func (t *caution) relax(stated int, now Time) {
+// relax lets time pass.
+func (t *caution) relax(now Time) {
 	if now >= t.until {
 		t.until = 0
 	}
-	if t.limit == 0 || now < t.limitUntil {
-		return
+	if t.limit > 0 && now >= t.limitUntil {
+		t.limit, t.limitUntil = 2*t.limit, now+limitLife
 	}
-	t.limit, t.limitUntil = 2*t.limit, now+limitLife
-	if stated > 0 {
-		t.limit = min(t.limit, stated-batchHeader)
-	}
-	if t.limit >= maxWindow || t.limit < 0 {
+	if t.limit >= maxWindow {
 		t.limit = 0
 	}
 }

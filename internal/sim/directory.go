@@ -51,6 +51,7 @@ func (w *world) addDirectory() {
 		MaxMemory:   pick(&w.schedule, 8<<10, 32<<10, 1<<20),
 		MaxRefusals: pick(&w.schedule, 3, 10_000),
 		Compresses:  [2]bool{w.oneIn(4), w.oneIn(4)},
+		BatchBytes:  [2]int{1 << 20, 1 << 20},
 		Route: func(_ string, data []byte, count int32, _ outbox.Time) int32 {
 			partition := int32(data[3]) % count
 			if number := numberOf(outbox.Entry{Data: data}); number < len(w.records) {
