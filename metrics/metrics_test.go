@@ -23,7 +23,7 @@ import (
 // Each field has a value of its own, so that none can stand in for another.
 func writerStatus() dualwrite.Status {
 	return dualwrite.Status{
-		Epoch: 2, Accepted: 3, Pending: 4, Dropped: 5, Spilled: 6, OnlyOnDisk: 7, DeadLetters: 8, GivenUp: 9,
+		Epoch: 2, Accepted: 3, Pending: 4, Dropped: 5, Spilled: 6, OnlyOnDisk: 7, DeadLetters: 8, GivenUp: 9, Lost: 19,
 		MemoryBytes: 10, MaxMemory: 11, DiskBytes: 12, MaxDisk: 13, DiskRoom: 14, DiskErr: os.ErrClosed,
 		OnlyOnDiskSince: time.Now().Add(-1000 * time.Hour),
 		Clusters: []dualwrite.ClusterStatus{
@@ -81,10 +81,10 @@ func wantValues(t *testing.T, got map[string]float64, prefix string, series int,
 
 func TestWriter(t *testing.T) {
 	got := scrape(t, metrics.Writer(writerStatus))
-	wantValues(t, got, "dualkafka_writer_", 33, map[string]float64{
+	wantValues(t, got, "dualkafka_writer_", 34, map[string]float64{
 		"epoch": 2, "accepted_records_total": 3, "pending_records": 4, "dropped_records_total": 5, "spilled_records_total": 6,
 		"only_on_disk_records": 7, "dead_letters": 8, "given_up_records_total": 9, "memory_bytes": 10, "memory_limit_bytes": 11,
-		"disk_bytes": 12, "disk_limit_bytes": 13, "disk_room_bytes": 14, "disk_working": 0,
+		"disk_bytes": 12, "disk_limit_bytes": 13, "disk_room_bytes": 14, "disk_working": 0, "lost_records_total": 19,
 		"backlog_records b": 15, "set_aside_records b": 16, "confirmed_records_total b": 17, "refused_records_total b": 18,
 		"cluster_state a healthy": 1, "cluster_state a down": 0, "cluster_state b down": 1,
 	})
@@ -92,7 +92,7 @@ func TestWriter(t *testing.T) {
 		t.Errorf("the age is %d hours", hours)
 	}
 	idle := scrape(t, metrics.Writer(func() dualwrite.Status { return dualwrite.Status{} }))
-	wantValues(t, idle, "dualkafka_writer_", 15, map[string]float64{"only_on_disk_age_seconds": 0, "disk_working": 1})
+	wantValues(t, idle, "dualkafka_writer_", 16, map[string]float64{"only_on_disk_age_seconds": 0, "disk_working": 1})
 }
 
 func TestConsumerSumsPartitionsAndBoundsTopics(t *testing.T) {

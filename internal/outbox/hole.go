@@ -13,7 +13,7 @@ type Hole struct {
 	Since      Time
 }
 
-// Unreadable follows a Send for which Loaded was given damage: none of the entries from its start up to end can be read.
+// Unreadable stands in for Loaded if the read met damage: none of the entries from its start up to end can be read.
 func (o *Outbox) Unreadable(send *Send, end uint64, now Time) {
 	f := &send.queue.flows[send.cluster]
 	// With entries in flight, the cursor is not there yet. The read fails again when it is.
