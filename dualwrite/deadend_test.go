@@ -10,6 +10,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kfake"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
 	"github.com/dualkafka/dualkafka/fallback"
@@ -137,7 +141,11 @@ func TestRecordsLostWithTheirOnlyClusterAreCounted(t *testing.T) {
 			w.write(0, 30)
 			w.close() // gives them up for b
 
+			rig.Must(t, p.b.Restart()) // but no repair is run
 			w = p.open(use)
+			w.write(100, 101)
+			w.awaitNoBacklog()
+			p.b.Kill()
 			w.write(30, 50)
 			rig.Must(t, p.a.Replace())
 			rig.Must(t, p.a.Fake().DeleteTopic(topic))
@@ -157,7 +165,7 @@ func TestRecordsLostWithTheirOnlyClusterAreCounted(t *testing.T) {
 func (p *pair) amend(a outbox.Amendment, want outbox.Effect) {
 	p.t.Helper()
 	for _, execute := range []bool{false, true} {
-		if got, err := directory.Amend(rig.Context(p.t), p.dir, control.Amendment{Amendment: a, Execute: execute}); got != want || err != nil {
+		if got, err := directory.Amend(rig.Context(p.t), p.dir, control.Amendment{Amendment: a, Execute: execute}, nil); got != want || err != nil {
 			p.t.Fatalf("%+v, executed: %t: got %+v, %v; want %+v", a, execute, got, err, want)
 		}
 	}
@@ -201,9 +209,8 @@ func TestMoveReaddressesOnlyWhatNoClusterHas(t *testing.T) {
 	liveAndClosed(t, func(p *pair, amend func(*writer, outbox.Amendment, outbox.Effect, ...func(*dualwrite.Options)) *writer) {
 		w := amend(p.oweOld(), outbox.Amendment{Action: outbox.Move, Topic: "old", To: topic}, outbox.Effect{InNoCluster: 2000, InOneCluster: 100})
 		w.sendKeyed(topic, 2100, 2200, 10)
-		w.close() // what a live writer's producers hold for the old topic could still land
 		p.restartBoth()
-		p.open().awaitNoBacklog()
+		w.awaitNoBacklog()
 		for _, c := range p.both() {
 			wantByKey(p.t, c.Addr(), "old", span(0, 100))
 			wantByKey(p.t, c.Addr(), topic, span(100, 2200))
@@ -230,13 +237,13 @@ func TestRetireNeverDropsAnOnlyCopy(t *testing.T) {
 		p.withStrictTopic()
 		w := p.oweOld()
 		retire := outbox.Amendment{Action: outbox.Retire, Cluster: int(cluster.B)}
-		if _, err := directory.Amend(p.t.Context(), p.dir, control.Amendment{Amendment: retire, Execute: true}); err == nil {
+		if _, err := directory.Amend(p.t.Context(), p.dir, control.Amendment{Amendment: retire, Execute: true}, nil); err == nil {
 			p.t.Fatal("a cluster that the writer uses was retired")
 		}
 		w.close()
 
 		// a refuses one record, and takes another behind it.
-		rig.Must(p.t, p.a.Fake().DeleteTopic("old"))
+		denial := p.a.Fake().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Topic: "old", Err: kerr.TopicAuthorizationFailed, Count: -1})
 		rig.Must(p.t, p.a.Restart())
 		w = p.open(oneCluster)
 		rig.Must(p.t, errors.Join(w.sendStrict(2000), w.sendStrict(10)))
@@ -245,12 +252,12 @@ func TestRetireNeverDropsAnOnlyCopy(t *testing.T) {
 		w.awaitState(cluster.A, dualwrite.Down)
 
 		w = amend(w, retire, outbox.Effect{InNoCluster: 2001, InOneCluster: 101}, oneCluster)
-		rig.Must(p.t, p.a.Fake().CreateTopic("old", 2, nil))
+		denial.Remove()
 		rig.Must(p.t, p.a.Restart())
 		if s := w.awaitNoBacklog(); len(s.Clusters) != 1 || s.GivenUp != 101 || s.DeadLetters != 1 {
 			p.t.Fatalf("%+v", s)
 		}
-		wantByKey(p.t, p.a.Addr(), "old", span(100, 2100))
+		wantByKey(p.t, p.a.Addr(), "old", span(0, 2100))
 	})
 }
 
@@ -263,4 +270,17 @@ func TestRetiringAMakesBTheOnlyCluster(t *testing.T) {
 		t.Fatalf("%+v", s)
 	}
 	wantByKey(t, p.b.Addr(), "old", span(0, 2100))
+}
+
+func TestRetireDoesNotCountOnATopicThatIsMissing(t *testing.T) {
+	p := newPair(t, 1)
+	p.oweB().close()
+	rig.Must(t, p.a.Fake().DeleteTopic(topic))
+	w := p.open(oneCluster)
+	w.awaitState(cluster.A, dualwrite.Healthy)
+	retire := control.Amendment{Amendment: outbox.Amendment{Action: outbox.Retire, Cluster: int(cluster.B)}, Execute: true}
+	rig.Await(t, func() error { _, err := directory.Amend(t.Context(), p.dir, retire, nil); return err })
+	rig.Must(t, p.a.Fake().CreateTopic(topic, 1, nil))
+	w.awaitNoBacklog()
+	wantInOrder(t, p.a.Addr(), span(10, 100))
 }

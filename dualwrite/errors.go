@@ -35,12 +35,17 @@ var (
 	ErrClosed = errors.New("the writer is closed")
 )
 
+// errWait is for Produce alone. Such a record must not wait in line, where it would hold up those of other topics.
+var errWait = errors.New("an eighth of MaxMemory is taken by records that wait for a cluster to have their topic or partition")
+
 // rejection words what the outbox holds against a record.
 func rejection(why outbox.Rejection, topic string, partition int32) error {
 	unknown := kafka.NewError(kafka.ErrUnknownTopicOrPart, "", false)
 	switch why {
 	case outbox.NoRoom:
 		return ErrFull
+	case outbox.Wait:
+		return errWait
 	case outbox.NoTopic:
 		return fmt.Errorf("topic %q is %w; check its name, or create it: %w", topic, ErrUnknownTopic, unknown)
 	case outbox.NoPartition:

@@ -13,6 +13,7 @@ import (
 	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/outbox"
 	"github.com/dualkafka/dualkafka/internal/record"
+	"github.com/dualkafka/dualkafka/internal/wake"
 )
 
 // Produce accepts a copy of msg, and later calls done with its receipt. Records of one partition are delivered in
@@ -39,7 +40,25 @@ func (w *Writer) Produce(ctx context.Context, msg *kafka.Message, done func(Rece
 		return err
 	}
 	entry := outbox.Entry{Partition: msg.TopicPartition.Partition, Data: record.Pack(msg, now)}
+	for {
+		err := w.offer(ctx, topic, entry, done, now)
+		switch {
+		case !errors.Is(err, errWait):
+			return err
+		case w.opts.Strategy == Drop:
+			w.mu.Lock()
+			w.dropped++
+			w.mu.Unlock()
+			return fmt.Errorf("%w: topic %q: %w", ErrFull, topic, err)
+		case wake.Sleep(ctx, pollInterval) != nil:
+			return fmt.Errorf("%w: topic %q: %w: %w", ErrFull, topic, err, ctx.Err())
+		}
+		now = time.Now()
+	}
+}
 
+// offer has an entry admitted, waiting for room unless the strategy is Drop.
+func (w *Writer) offer(ctx context.Context, topic string, entry outbox.Entry, done func(Receipt, error), now time.Time) error {
 	w.mu.Lock()
 	var err error
 	if w.waiting > 0 && !w.shut {

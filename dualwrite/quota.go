@@ -15,11 +15,11 @@ func (s *spiller) measure() (room int64, byQuota, ok bool) {
 	if !s.persist(func() (err error) { used, free, err = s.store.Space(); return err }) {
 		return 0, false, false
 	}
-	var dead bool
-	s.locked(func(o *outbox.Outbox, _ outbox.Time) { s.used, dead = used, o.HasDeadLetters() })
+	var keeps bool // dead letters or holes
+	s.locked(func(o *outbox.Outbox, _ outbox.Time) { s.used, keeps = used, o.HasDeadLetters() || len(o.Holes()) > 0 })
 	// A compaction writes its new tables before it deletes the old.
 	quota := s.w.opts.MaxDisk - min(s.w.opts.MaxDisk/4, compactionRoom) - used
-	if s.store.Empty() && !s.store.HasGarbage() && !dead {
+	if s.store.Empty() && !s.store.HasGarbage() && !keeps {
 		quota = max(quota, s.w.opts.MaxDisk/2) // Pebble's own files must not use up a small quota for good
 	}
 	room = min(quota, free-freeSpaceFloor)

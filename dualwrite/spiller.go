@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/internal/backlog"
-	"github.com/dualkafka/dualkafka/internal/disk"
 	"github.com/dualkafka/dualkafka/internal/outbox"
 	"github.com/dualkafka/dualkafka/internal/wake"
 )
@@ -183,20 +182,14 @@ func (s *spiller) recall() {
 
 // read returns the entries of a span or, if it begins with damage, how many cannot be read.
 func (s *spiller) read(span outbox.Span) (entries []outbox.Entry, unreadable uint64, err error) {
-	entries, err = s.store.Read(span)
-	if !errors.Is(err, disk.ErrDamaged) {
-		return entries, 0, err
-	}
-	var low, end uint64
-	s.locked(func(o *outbox.Outbox, _ outbox.Time) { low, end = o.OnDisk(span.Queue) })
-	if span.From < low || span.From >= end { // they were deleted under the read
+	first, entries, err := s.store.ReadAround(span, func() (low, end uint64) {
+		s.locked(func(o *outbox.Outbox, _ outbox.Time) { low, end = o.OnDisk(span.Queue) })
+		return low, end
+	})
+	if err != nil {
 		return nil, 0, err
 	}
-	first, entries, err := s.store.ReadPast(span, end)
-	if err != nil || first == span.From {
-		return entries, 0, err
-	}
-	return nil, first - span.From, nil
+	return entries, first - span.From, nil
 }
 
 // persist retries op, reopening the store each time, until it succeeds or Close can wait no longer. Meanwhile the

@@ -36,7 +36,8 @@ type Status struct {
 	// GivenUp counts, over the directory's life, those that one cluster holds and the other will never be sent.
 	GivenUp uint64
 	// Lost counts, over the directory's life, the acknowledged ones of which no copy is left: the one cluster that had
-	// them was replaced or lost its topic, and the writer had not kept them; or a salvage could not read them.
+	// them was replaced or lost its topic, and the writer had not kept them; or a salvage could not read them. It
+	// includes given-up records that a repair may have copied in time.
 	Lost uint64
 
 	// MemoryBytes and DiskBytes are what is in use of the Options' MaxMemory and MaxDisk.

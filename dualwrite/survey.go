@@ -10,7 +10,7 @@ import (
 	"github.com/dualkafka/dualkafka/internal/outbox"
 )
 
-// A cluster is surveyed more often while it, or one of its topics, is missing.
+// A cluster is surveyed more often while it is down, or records wait for one of its topics.
 const (
 	calmSurveyInterval   = 2 * time.Second
 	urgentSurveyInterval = 250 * time.Millisecond
@@ -63,7 +63,7 @@ func (l *link) survey(ctx context.Context) (wanted []string, well bool) {
 				if answer.Missing && q.Owed {
 					wanted = append(wanted, q.Topic)
 				}
-				well = well && answer.Err == nil && answer.Compacted == nil && !q.Urgent
+				well = well && !q.Urgent && (answer.Err == nil || !q.Owed)
 			}
 		}
 	})

@@ -203,7 +203,7 @@ func TestOnlyARecordCreatesATopic(t *testing.T) {
 
 	rig.Must(t, c.Fake().DeleteTopic(topic))
 	asked := c.Fake().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Metadata}, Observe: true, Count: -1})
-	rig.Must(t, asked.Wait(rig.Context(t), 16)) // by each of the writer's clients, more than once
+	rig.Must(t, asked.Wait(rig.Context(t), 12)) // by each of the writer's clients, more than once
 	if c.Fake().TopicInfo(topic) != nil {
 		t.Fatal("an idle writer has brought the topic back")
 	}
@@ -250,6 +250,9 @@ func TestACompactedTopicIsRefusedByName(t *testing.T) {
 	})
 	wantInOrder(t, p.a.Addr(), span(0, 10))
 	wantInOrder(t, p.b.Addr(), nil)
+	w.close()
+	p.a.Kill()
+	p.open().write(10, 20)
 }
 
 // The binding's mock has no controller, and so gives neither ids nor settings.

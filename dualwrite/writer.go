@@ -118,6 +118,7 @@ func (w *Writer) openDir() error {
 		},
 	}, stored)
 	w.dateBacklog(stored)
+	w.outbox.Anticipate(w.clock.Now())
 	if w.outbox.Clusters() > len(w.opts.clusters()) {
 		w.outbox.SetReachable(int(cluster.B), false, w.clock.Now())
 	}

@@ -5,6 +5,8 @@ import (
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 	"github.com/spf13/cobra"
+
+	"github.com/dualkafka/dualkafka/internal/directory"
 )
 
 // directoryCommands are those that work on a writer's directory.
@@ -32,6 +34,13 @@ func (a *app) needDir(*cobra.Command, []string) error {
 		return errNoDir
 	}
 	return nil
+}
+
+// noteDamage keeps counts that leave out unreadable records from being taken for all.
+func (a *app) noteDamage(s directory.Status) {
+	if s.DiskDamaged {
+		a.stderr.Printf("note: this leaves out what cannot be read: %s", s.DiskErr)
+	}
 }
 
 // A partition is printed as "unrouted", or null, for records that have none yet.

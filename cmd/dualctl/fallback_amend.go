@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,15 +9,17 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/dualwrite"
 	"github.com/dualkafka/dualkafka/internal/client"
 	"github.com/dualkafka/dualkafka/internal/console"
 	"github.com/dualkafka/dualkafka/internal/control"
 	"github.com/dualkafka/dualkafka/internal/directory"
 	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/ship"
 	"github.com/dualkafka/dualkafka/internal/triage"
 )
 
-const planHelp = "\n\nWithout --execute it shows its plan and changes nothing. A writer may be running."
+const planHelp = "\n\nWithout --execute it shows its plan and changes nothing. A writer may be running.\nIf none is, give the clusters (-a and -b), so that their copies can be checked."
 
 func (a *app) fallbackDiscardCommand() *cobra.Command {
 	return a.amendCommand(&cobra.Command{
@@ -33,6 +36,7 @@ how many of those records exist nowhere else. Dead letters stay.` + planHelp,
 
 func (a *app) fallbackMoveCommand() *cobra.Command {
 	var to string
+	var reroute bool
 	cmd := a.amendCommand(&cobra.Command{
 		Use:   "move",
 		Short: "Readdress a topic's backlog to another topic",
@@ -46,14 +50,15 @@ Records that one cluster has stay owed to the other, under their old topic.` + p
 		case err != nil:
 		case to == "":
 			err = errors.New("give the new topic with --to")
-		case to == topic:
-			err = errors.New("--to names the same topic as --topic")
+		case to == topic && !reroute:
+			err = errors.New("--to names the same topic as --topic, which makes sense only with --reroute")
 		default:
 			err = client.CheckTopic(to)
 		}
-		return outbox.Amendment{Action: outbox.Move, Topic: topic, To: to}, err
+		return outbox.Amendment{Action: outbox.Move, Topic: topic, To: to, Reroute: reroute}, err
 	})
 	cmd.Flags().StringVar(&to, "to", "", "the topic that the records are to go to")
+	cmd.Flags().BoolVar(&reroute, "reroute", false, "route by key also the records that asked for a partition; within one topic, move only those whose partition does not exist")
 	return cmd
 }
 
@@ -66,6 +71,7 @@ func (a *app) fallbackRetireCommand() *cobra.Command {
 directory one of a single cluster, which is then called a. Every record that this
 cluster lacks stays. A running writer must have been started without the retired one.
 
+If no writer is running, give the remaining cluster, so that its copies can be checked.
 Without --execute it shows its plan and changes nothing.`,
 		Example: "  dualctl fallback retire --dir ./writer --cluster b\n  dualctl fallback retire --dir ./writer --cluster b --execute",
 	}, func() (outbox.Amendment, error) {
@@ -104,20 +110,48 @@ func (a *app) amendCommand(cmd *cobra.Command, fromFlags func() (outbox.Amendmen
 type amendDocument struct {
 	InNoCluster  uint64 `json:"in_no_cluster"`
 	InOneCluster uint64 `json:"in_one_cluster"`
+	GivenUp      uint64 `json:"given_up"`
 	Executed     bool   `json:"executed"`
 }
 
 func (a *app) amend(ctx context.Context, change control.Amendment) error {
-	if change.Execute {
-		a.stderr.Progress("changing " + a.dir)
+	status, err := directory.ReadStatus(ctx, a.dir)
+	if err != nil {
+		return err
 	}
-	effect, err := directory.Amend(ctx, a.dir, change)
+	var targets []client.Target
+	if !status.Live && a.clustersGiven() {
+		pair, err := a.clusters()
+		if err != nil {
+			return err
+		}
+		for _, cfg := range client.Clusters(pair.A, pair.B) {
+			targets = append(targets, client.Target{Config: cfg, Log: a.logger()})
+		}
+	}
+	var answers [2]bool
+	for c, s := range status.Clusters {
+		answers[c] = status.Live && s.State != dualwrite.Down.String()
+	}
+	a.stderr.Progress("working on " + a.dir)
+	effect, err := directory.Amend(ctx, a.dir, change, func(stored outbox.Stored) (lacking [2][]string) {
+		lacking, answers = ship.Lacking(targets, stored)
+		return lacking
+	})
 	a.stderr.Progress("")
 	if err != nil {
 		return err
 	}
+	for c, s := range status.Clusters {
+		if retired := change.Action == outbox.Retire && c == change.Cluster; retired {
+			a.stderr.Printf("the cluster to retire, %s, has the id %s", cluster.Name(c), cmp.Or(s.ID, "(never reached)"))
+		} else if !answers[c] && effect.InOneCluster > 0 {
+			a.stderr.Printf("note: cluster %s was not reached, so it is taken to have what it once confirmed", cluster.Name(c))
+		}
+	}
+	a.noteDamage(status)
 	if a.json {
-		err = a.printJSON(amendDocument{effect.InNoCluster, effect.InOneCluster, change.Execute})
+		err = a.printJSON(amendDocument{effect.InNoCluster, effect.InOneCluster, effect.GivenUp, change.Execute})
 	} else {
 		err = a.printText(amendLines(change.Amendment, effect))
 	}
@@ -149,9 +183,13 @@ func amendLines(change outbox.Amendment, effect outbox.Effect) []string {
 		}
 	default:
 		retired := cluster.Name(change.Cluster)
-		return []string{
+		lines := []string{
 			fmt.Sprintf("delete: %s owed to cluster %s, with a copy in cluster %s", inOne, retired, 1-retired),
 			fmt.Sprintf("keep: %s with no copy in cluster %s", inNone, 1-retired),
 		}
+		if effect.GivenUp > 0 {
+			lines = append(lines, fmt.Sprintf("lost: %s given up for cluster %s, unless a repair has copied them", console.Count(effect.GivenUp, "record"), 1-retired))
+		}
+		return lines
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/fallback"
 	"github.com/dualkafka/dualkafka/internal/console"
+	"github.com/dualkafka/dualkafka/internal/directory"
 )
 
 const fallbackListExample = "  dualctl fallback list --dir ./writer"
@@ -47,6 +48,9 @@ func (a *app) listBacklog(ctx context.Context) error {
 	partitions, err := fallback.List(ctx, a.dir)
 	if err != nil {
 		return err
+	}
+	if status, err := directory.ReadStatus(ctx, a.dir); err == nil {
+		a.noteDamage(status)
 	}
 	a.noteTopics()
 	listed := []listedPartition{}

@@ -74,7 +74,7 @@ func (a *app) findSender(ctx context.Context, required bool) (*sender, error) {
 		a.stderr.Printf("note: a writer is running, and does the sending, to its own clusters")
 		return &sender{app: a, live: live}, nil
 	}
-	if !required && a.settings.Servers == [2]string{} && a.settings.Files == [2]string{} && len(a.settings.Properties) == 0 {
+	if !required && !a.clustersGiven() {
 		return nil, nil
 	}
 	pair, err := a.clusters()

@@ -103,6 +103,11 @@ func (a *app) clusters() (connect.Pair, error) {
 	return pair, nil
 }
 
+// clustersGiven reports whether any of those flags is set.
+func (a *app) clustersGiven() bool {
+	return a.settings.Servers != [2]string{} || a.settings.Files != [2]string{} || len(a.settings.Properties) > 0
+}
+
 // clustersForTopics is clusters, for a command that also needs --topic.
 func (a *app) clustersForTopics() (connect.Pair, error) {
 	pair, err := a.clusters()

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
 
@@ -75,54 +74,6 @@ func (s *Store) Read(span outbox.Span) (entries []outbox.Entry, err error) {
 			disk.ErrDamaged, span.From, span.Queue.Topic, span.Queue.Partition)
 	}
 	return nil, s.named(err)
-}
-
-// firstLeap is about the entries of a chunk.
-const firstLeap = 256
-
-// ReadPast follows a Read that found damage. It returns entries that can be read from the span's start up to end, and
-// where they begin, which is end if there are none.
-//
-// Pebble spends up to a second on each block that fails, looking for a flipped bit, so few reads may fail. This leaps
-// ahead to a chunk that can be read, and walks back from there. The walk looks up keys, which a scan cannot replace:
-// it stops at the newest table that has one, and so finds what was written after the damage.
-func (s *Store) ReadPast(span outbox.Span, end uint64) (first uint64, entries []outbox.Entry, err error) {
-	first = end
-	for leap := uint64(firstLeap); span.From+leap < end; leap *= 4 {
-		err := s.Scan(chunkKey(span.Queue, span.From+leap), chunkKey(span.Queue, end), func(key, _ []byte) (bool, error) {
-			first = binary.BigEndian.Uint64(key[len(key)-positionBytes:]) + 1
-			return false, nil
-		})
-		if err == nil {
-			break
-		}
-	}
-	for first > span.From {
-		value, err := s.Get(chunkKey(span.Queue, first-1))
-		if err != nil && !errors.Is(err, disk.ErrDamaged) {
-			return 0, nil, s.named(err)
-		}
-		r := wire.NewReader(value)
-		chunk := readEntries(&r, nil)
-		if r.Close() != nil || len(chunk) == 0 {
-			break
-		}
-		chunk = chunk[uint64(len(chunk))-min(uint64(len(chunk)), first-span.From):]
-		first -= uint64(len(chunk))
-		entries = append(chunk, entries...)
-		entries = entries[:min(len(entries), max(len(chunk), span.MaxBytes/len(value)*len(chunk)))] // about MaxBytes
-	}
-	return first, entries, nil
-}
-
-// HoleError words the damage that a writer has had to pass over, or returns nil if there is none.
-func HoleError(dir string, holes []outbox.Hole) error {
-	if len(holes) == 0 {
-		return nil
-	}
-	entries, onlyOnDisk := outbox.Unread(holes)
-	return fmt.Errorf("%s: %w: records could not be read and were passed over, first in topic %q (%d in all, %d in no cluster)",
-		Options(dir).Dir, disk.ErrDamaged, holes[0].Queue.Topic, entries, onlyOnDisk)
 }
 
 // OnlyOnDiskSince returns when a queue's first entry that is in no cluster was accepted.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/dualkafka/dualkafka/internal/disk"
 	"github.com/dualkafka/dualkafka/internal/outbox"
@@ -21,6 +22,8 @@ const chunkBytes = 32 << 10
 type Store struct {
 	*disk.Store
 	dir string
+
+	detours sync.Map // of *detour, by queue
 
 	queues  int                       // those that have entries
 	deleted map[outbox.QueueID]uint64 // where each queue's deletions end, since the last Reclaim
@@ -77,7 +80,7 @@ func (s *Store) Apply(commit *outbox.Commit) error {
 		}
 	}
 	for _, hole := range commit.Holes {
-		if !slices.Contains(s.holes, hole) {
+		if !slices.ContainsFunc(s.holes, func(h outbox.Hole) bool { return h.Queue == hole.Queue && h.From == hole.From }) {
 			s.holes = append(s.holes, hole)
 		}
 	}

@@ -102,29 +102,31 @@ func (h *handle) metadata(topic *string) (m *kafka.Metadata, err error) {
 
 // TopicIDs returns the ids of those topics that exist. A topic that is deleted and created again gets a new one.
 func (h *handle) TopicIDs(topics []string) (map[string]string, error) {
-	return h.topicIDs(topics, slowTimeout)
-}
-
-func (h *handle) topicIDs(topics []string, timeout time.Duration) (map[string]string, error) {
-	ids := map[string]string{}
-	if len(topics) == 0 {
-		return ids, nil
-	}
-	ctx, cancel := context.WithTimeout(h.ctx, timeout)
-	defer cancel()
-	err := h.call(func() error {
-		result, err := h.admin.DescribeTopics(ctx, kafka.NewTopicCollectionOfTopicNames(topics))
-		for _, topic := range result.TopicDescriptions {
-			if topic.Error.Code() == kafka.ErrNoError {
-				ids[topic.Name] = topic.TopicID.String()
-			}
-		}
-		return err
-	})
+	described, err := h.describeBriefly(topics, slowTimeout)
 	if err != nil {
 		return nil, fmt.Errorf("reading the topics' ids: %w", err)
 	}
+	ids := map[string]string{}
+	for _, topic := range described {
+		if topic.Error.Code() == kafka.ErrNoError {
+			ids[topic.Name] = topic.TopicID.String()
+		}
+	}
 	return ids, nil
+}
+
+func (h *handle) describeBriefly(topics []string, timeout time.Duration) (described []kafka.TopicDescription, err error) {
+	if len(topics) == 0 {
+		return nil, nil
+	}
+	ctx, cancel := context.WithTimeout(h.ctx, timeout)
+	defer cancel()
+	err = h.call(func() error {
+		result, err := h.admin.DescribeTopics(ctx, kafka.NewTopicCollectionOfTopicNames(topics))
+		described = result.TopicDescriptions
+		return err
+	})
+	return described, err
 }
 
 // AwaitFirstSurveys waits, briefly, until it can be told whether two clusters are the same. Each channel is closed

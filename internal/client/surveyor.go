@@ -1,9 +1,12 @@
 package client
 
 import (
+	"maps"
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 )
 
 // noTopicID is what a broker from before topic ids gives for every topic.
@@ -32,30 +35,50 @@ type FullSurvey struct {
 	Settings map[string]Settings
 }
 
-// Survey asks about some topics. The settings of those in fresh are read again, however lately they were.
+// Survey asks about some topics, in a few round trips however many they are. The settings of those in fresh are read again, however
+// lately they were.
 func (s *Surveyor) Survey(topics, fresh []string) (FullSurvey, error) {
 	began := time.Now()
-	survey, err := s.producer.Survey(topics)
-	full := FullSurvey{Survey: survey, Settings: map[string]Settings{}}
-	if err != nil {
+	survey, err := s.producer.Survey(topics[:min(len(topics), 1)])
+	full := FullSurvey{Survey: survey, IDs: map[string]string{}, Settings: map[string]Settings{}}
+	if err != nil || len(topics) == 0 {
 		return full, err
 	}
-	present := slices.DeleteFunc(slices.Clone(topics), func(name string) bool { return survey.Topics[name].Err != nil })
-	// Only the controller is asked for these. A cluster takes records without one, so it gets little time.
-	ids, err := s.producer.topicIDs(present, min(quickTimeout+2*time.Since(began), slowTimeout))
-	if err == nil {
+	// Only the controller is asked to describe topics. A cluster takes records without one, so it gets little time,
+	// and any broker is then asked for what it can tell.
+	described, err := s.producer.describeBriefly(topics, min(quickTimeout+2*time.Since(began), slowTimeout))
+	if err != nil {
+		full.Survey, err = s.producer.Survey(topics)
+	} else {
+		for _, topic := range described {
+			if full.Topics[topic.Name] = topicOf(topic); full.Topics[topic.Name].Err == nil {
+				full.IDs[topic.Name] = topic.TopicID.String()
+			}
+		}
 		for _, name := range fresh {
 			s.settings.Expire(name)
 		}
-		s.settings.Refresh(s.producer, ids)
+		s.settings.Refresh(s.producer, full.IDs)
+		maps.DeleteFunc(full.IDs, func(_, id string) bool { return id == noTopicID })
 	}
-	full.IDs = map[string]string{}
-	for _, name := range present {
-		if full.Settings[name] = s.settings.Get(name); ids[name] != noTopicID {
-			full.IDs[name] = ids[name]
+	for _, name := range topics {
+		full.Settings[name] = s.settings.Get(name)
+	}
+	return full, err
+}
+
+func topicOf(described kafka.TopicDescription) Topic {
+	d := descriptionOf(described)
+	if d.Err == nil && d.Partitions == 0 {
+		d.Err = kafka.NewError(kafka.ErrUnknownTopicOrPart, "", false)
+	}
+	topic := Topic{Partitions: int32(d.Partitions), Err: d.Err}
+	for partition, inSync := range d.InSync {
+		if inSync == 0 {
+			topic.Leaderless = append(topic.Leaderless, int32(partition))
 		}
 	}
-	return full, nil
+	return topic
 }
 
 // Stranded is like that of a Producer.

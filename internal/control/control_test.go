@@ -164,7 +164,7 @@ func shape(t reflect.Type) string {
 // The messages borrow the outbox's types, in which a rename would otherwise pass for a refactoring.
 func TestVersion1KeepsItsFields(t *testing.T) {
 	for message, want := range map[reflect.Type]string{
-		reflect.TypeFor[request]():           "{Version Op Epoch Place{Queue{Topic Partition Kind} Pos MaxBytes} After Removal{IDs Retry} Until Amendment{Amendment{Action Topic To Cluster} Execute}}",
+		reflect.TypeFor[request]():           "{Version Op Epoch Place{Queue{Topic Partition Kind} Pos MaxBytes} After Removal{IDs Retry} Until Amendment{Amendment{Action Topic To Cluster Reroute} Execute}}",
 		reflect.TypeFor[reply[Page]]():       "{Result{From Entries{Stamp Partition At Data} Moved} Failure{Text Cause}}",
 		reflect.TypeFor[outbox.State]():      "{QueueID{Topic Partition Kind} Cursors End Refusals{Pos Cluster Code}}",
 		reflect.TypeFor[outbox.DeadLetter](): "{ID Topic Partition Entry{Stamp Partition At Data} Codes Acknowledged}",

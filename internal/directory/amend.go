@@ -3,6 +3,7 @@ package directory
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/dualkafka/dualkafka/internal/backlog"
@@ -21,7 +22,10 @@ const (
 
 // Amend says what a change to the backlog finds and, if asked to, makes it and waits until it is synced. A record is
 // never in two places or in none, so a change that was interrupted can be made again.
-func Amend(ctx context.Context, dir string, a control.Amendment) (effect outbox.Effect, err error) {
+//
+// A writer knows what its clusters have. For a closed directory, lacks is asked which of its topics each cluster has
+// lost since it was last open. It may be nil.
+func Amend(ctx context.Context, dir string, a control.Amendment, lacks func(outbox.Stored) [2][]string) (effect outbox.Effect, err error) {
 	err = Reach(ctx, dir, func(writer *control.Client, _ control.Status) (err error) {
 		effect, err = writer.Amend(ctx, a)
 		for amending := a.Execute; amending && err == nil; {
@@ -36,31 +40,49 @@ func Amend(ctx context.Context, dir string, a control.Amendment) (effect outbox.
 		if err != nil {
 			return err
 		}
-		effect, err = idleOutbox(stored).Plan(a.Amendment)
-		if err = errors.Join(err, store.Close()); err != nil || !a.Execute {
+		if err := store.Close(); err != nil {
 			return err
 		}
-		effect, err = amendClosed(ctx, dir, a.Amendment)
+		var lacking [2][]string
+		if lacks != nil {
+			lacking = lacks(stored)
+		}
+		for c := range lacking { // the rest is for the next writer to find
+			lacking[c] = slices.DeleteFunc(lacking[c], func(topic string) bool {
+				return a.Action == outbox.Retire && c == a.Cluster || a.Action != outbox.Retire && topic != a.Topic
+			})
+		}
+		effect, err = idleOutbox(stored, lacking).Plan(a.Amendment)
+		if err != nil || !a.Execute || effect == (outbox.Effect{}) && a.Action != outbox.Retire {
+			return err
+		}
+		effect, err = amendClosed(ctx, dir, a.Amendment, lacking)
 		return err
 	})
 	return effect, err
 }
 
 // idleOutbox returns one that hears from no cluster, and so neither routes nor sends.
-func idleOutbox(stored outbox.Stored) *outbox.Outbox {
-	return outbox.New(outbox.Config{
+func idleOutbox(stored outbox.Stored, lacking [2][]string) *outbox.Outbox {
+	box := outbox.New(outbox.Config{
 		Clusters: clusters(stored.Meta), MaxMemory: amendMemory,
 		Stream: func(string, int32) func() stamp.Stamp { return nil },
 	}, stored)
+	for c, topics := range lacking[:box.Clusters()] {
+		for _, topic := range topics {
+			box.Lacks(c, topic)
+		}
+	}
+	return box
 }
 
-func amendClosed(ctx context.Context, dir string, a outbox.Amendment) (effect outbox.Effect, err error) {
+func amendClosed(ctx context.Context, dir string, a outbox.Amendment, lacking [2][]string) (effect outbox.Effect, err error) {
 	store, stored, err := backlog.Open(dir, backlog.Options(dir).Capacity)
 	if err != nil {
 		return effect, err
 	}
 	defer func() { err = errors.Join(err, store.Close()) }()
-	box, now := idleOutbox(stored), clock.New().Now
+	box, now := idleOutbox(stored, lacking), clock.New().Now
 	if effect, err = box.Amend(a, now()); err != nil {
 		return effect, err
 	}

@@ -219,7 +219,8 @@ func (s *Store) logNames() (logs []string) {
 }
 
 func (s *Store) pebbleOptions(readOnly bool) *pebble.Options {
-	fuse := s.fuse
+	fuse, scheduler := s.fuse, newScheduler()
+	s.scheduler = scheduler
 	unit := s.opts.unit()
 	opts := &pebble.Options{
 		FS:                 fuse,
@@ -230,7 +231,10 @@ func (s *Store) pebbleOptions(readOnly bool) *pebble.Options {
 			// The default ends the process. The read that met the damage fails by itself.
 			DataCorruption: func(pebble.DataCorruptionInfo) {},
 			// Pebble retries a failed compaction at once, for as long as it fails.
-			BackgroundError: func(error) {
+			BackgroundError: func(err error) {
+				if pebble.IsCorruptionError(err) {
+					scheduler.pause()
+				}
 				s.compactionFailed.Ring()
 				time.Sleep(10 * time.Millisecond)
 			},
@@ -245,9 +249,7 @@ func (s *Store) pebbleOptions(readOnly bool) *pebble.Options {
 		// Deleted entries give their space back only once the deletion is flushed.
 		FlushDelayDeleteRange: 5 * time.Second,
 	}
-	// The usual scheduler starts a goroutine that a failed Open never stops. All it does is to notice changes of the
-	// concurrency limit, which is fixed here.
-	opts.Experimental.CompactionScheduler = pebble.NewConcurrencyLimitSchedulerWithNoPeriodicGrantingForTest()
+	opts.Experimental.CompactionScheduler = scheduler
 	if 0 < s.opts.Capacity && s.opts.Capacity < recyclingCapacity {
 		opts.Cleaner = withoutRecycling(pebble.DeleteCleaner{}.Clean)
 	}

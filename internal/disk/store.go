@@ -31,10 +31,11 @@ type Store struct {
 
 	compactionFailed wake.Signal
 
-	mu      sync.RWMutex // held for writing only to replace the fields below
-	fuse    *fuse
-	db      *pebble.DB
-	witness vfs.File
+	mu        sync.RWMutex // held for writing only to replace the fields below
+	fuse      *fuse
+	db        *pebble.DB
+	scheduler *scheduler
+	witness   vfs.File
 	// unwritable is why the last Reopen fell back to reading.
 	unwritable error
 }
@@ -138,7 +139,7 @@ func (s *Store) Compact(ctx context.Context, ranges ...Range) error {
 		s.compactionFailed.Wait(ctx, compactPatience)
 	}()
 	return s.use(func() error {
-		for len(ranges) > 0 {
+		for len(ranges) > 0 && !s.scheduler.paused() {
 			// Small neighbours share tables, which one compaction for each would rewrite over and over.
 			n := 1
 			for ; n < len(ranges); n++ {

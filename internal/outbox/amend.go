@@ -25,6 +25,9 @@ type Amendment struct {
 	Action    Action
 	Topic, To string
 	Cluster   int
+	// Reroute makes a Move forget the partitions that entries have asked for. With it To may be Topic, and then only
+	// those move that wait for a partition that does not exist.
+	Reroute bool `json:",omitzero"`
 }
 
 // An Effect counts what an Amendment finds, among the entries of its topic or, for Retire, among all.
@@ -33,19 +36,23 @@ type Effect struct {
 	InNoCluster uint64
 	// InOneCluster are those that one cluster has and the other is owed. For Retire, the other is that cluster.
 	InOneCluster uint64
+	// GivenUp are those that only the cluster to be retired was given. They are not in the directory any more.
+	GivenUp uint64 `json:",omitzero"`
 }
 
 // Errors of an Amendment.
 var (
 	ErrOnlyCluster = errors.New("the directory has no other cluster")
 	ErrAmending    = errors.New("an earlier move or retirement is still under way")
+	ErrInDoubt     = errors.New("a cluster has just begun to say that it lacks a topic whose records it had; run this again in a few seconds")
 	errNoAction    = errors.New("no such change to a backlog")
 )
 
 // A readdressal is a Move's part of one queue: the entries below end.
 type readdressal struct {
-	to  *topic
-	end uint64
+	to      string
+	reroute bool
+	end     uint64
 }
 
 func (q *queue) readdressing() bool { return q.readdress.end > 0 && q.low() < q.readdress.end }
@@ -65,13 +72,31 @@ func (o *Outbox) Plan(a Amendment) (effect Effect, _ error) {
 		switch {
 		case a.Action == Retire:
 			inNone = q.tail - q.flows[1-a.Cluster].cursor + q.refusedBy(1-a.Cluster)
-		case q.id.Topic != a.Topic:
+		case !a.covers(q):
 			continue
+		}
+		if held > inNone && q.topic.inDoubt() {
+			return Effect{}, ErrInDoubt
 		}
 		effect.InNoCluster += inNone
 		effect.InOneCluster += held - inNone
 	}
+	for _, t := range o.topics {
+		if a.Action == Retire {
+			effect.GivenUp += t.OnlyIn[a.Cluster]
+		}
+	}
 	return effect, nil
+}
+
+// covers reports whether a Discard or a Move is about a queue.
+func (a Amendment) covers(q *queue) bool {
+	return q.id.Topic == a.Topic && (a.To != a.Topic || q.id.Kind == Unrouted && q.id.Partition != AnyPartition)
+}
+
+// inDoubt reports whether a cluster calls the topic missing, and the cursors have yet to start over.
+func (t *topic) inDoubt() bool {
+	return slices.ContainsFunc(t.answers[:], func(a answer) bool { return a.Missing && !a.gone })
 }
 
 func (q *queue) inNoCluster() uint64 { return q.tail - q.high() + uint64(len(q.refusals)) }
@@ -100,12 +125,12 @@ func (o *Outbox) Amend(a Amendment, now Time) (Effect, error) {
 		o.retiring = &a.Cluster
 		o.retire(now)
 	case a.Action == Discard && t != nil:
-		o.meta.GivenUp += effect.InOneCluster
 		o.discard(t, now)
 	case a.Action == Move && t != nil:
 		for _, q := range t.ordered {
-			if q.inNoCluster() > 0 {
-				q.readdress = readdressal{o.topic(a.To), q.tail}
+			if a.covers(q) && q.inNoCluster() > 0 {
+				q.readdress = readdressal{a.To, a.Reroute, q.tail}
+				o.withdraw(q)
 			}
 		}
 		o.empty(t, now)
@@ -122,11 +147,25 @@ func (o *Outbox) amended() {
 
 // Amending reports whether some of an Amendment is not yet done, or not yet synced.
 func (o *Outbox) Amending() bool {
-	return o.retiring != nil || o.amendmentsSynced < o.amendments || slices.ContainsFunc(o.queues, (*queue).readdressing)
+	return o.retiring != nil || o.amendmentsSynced < o.amendments || slices.ContainsFunc(o.queues, func(q *queue) bool {
+		return q.readdressing() || q.flows[0].withdrawn || q.flows[len(q.flows)-1].withdrawn
+	})
+}
+
+// withdraw takes a queue's entries back from the producers, which would send them when their cluster returns.
+func (o *Outbox) withdraw(q *queue) {
+	for c := range q.flows {
+		if f := &q.flows[c]; f.bytes > 0 {
+			f.withdrawn = true
+			o.breakCarrier(f, c)
+		}
+	}
 }
 
 func (o *Outbox) discard(t *topic, now Time) {
 	for _, q := range t.ordered {
+		o.withdraw(q)
+		o.countGivenUp(t, q.behind(), q.tail-q.low()-q.inNoCluster())
 		q.skip(q.tail)
 		o.failBetween(q, 0, q.tail, Discarded)
 		o.advanced(q, now)
@@ -141,7 +180,10 @@ func (o *Outbox) readdress(from *queue, pos uint64, e *Entry, now Time) *queue {
 	if out, _ := from.copies(waiter{pos: pos}); out.InCluster != [2]bool{} {
 		return o.asideFor(from, pos)
 	}
-	t := from.readdress.to
+	if from.readdress.reroute {
+		e.Partition = AnyPartition
+	}
+	t := o.topic(from.readdress.to)
 	o.ask(t, now)
 	to := o.queue(t, AnyPartition, Unrouted)
 	if e.Stamp, e.At = (stamp.Stamp{}), now; t.routable && t.leaving == nil {
@@ -173,14 +215,13 @@ func (o *Outbox) retire(now Time) {
 		o.swap()
 	}
 	for _, q := range o.queues {
-		o.meta.GivenUp += q.flows[0].cursor - q.low()
+		o.countGivenUp(q.topic, 1, q.flows[0].cursor-q.low())
 		q.redate(1)
 		q.flows = q.flows[:1]
 	}
 	o.cfg.Clusters, o.meta.Clusters, o.meta.ClusterIDs[1], o.retiring = 1, 1, "", nil
 	for _, t := range o.topics {
-		t.IDs[1], t.OnlyIn = "", [2]uint64{}
-		o.changed(t)
+		o.loseCopies(t, 1)
 	}
 	for _, q := range o.queues {
 		o.advanced(q, now)

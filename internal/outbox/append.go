@@ -29,14 +29,18 @@ func (o *Outbox) Append(topicName string, e Entry, token Token) Rejection {
 	default:
 		q = o.queue(t, AnyPartition, Unrouted)
 	}
-	if q.id.Kind == Live {
-		if o.outpaces(q, &e) {
-			o.paced = q
-			return NoRoom
-		}
+	switch {
+	case q.id.Kind == Live && o.outpaces(q, &e):
+		o.paced = q
+		return NoRoom
+	case q.id.Kind == Live:
 		e.Stamp = q.stamp()
-	} else if q.low() == q.tail {
-		o.wake.Topics = true // its partition may have just been added, or it may have to create its topic
+	case o.withheld(q, e.At) && o.crowds(q) && (o.cfg.Strategy != Drop || o.homeless(q) != None): // Drop cannot wait for an answer
+		return Wait
+	}
+	// Its partition may have just been added, or it may have to create its topic.
+	if q.low() == q.tail && (q.id.Kind == Unrouted || t.answers[0].Err != nil || t.answers[1].Err != nil) {
+		o.wake.Topics = true
 	}
 	o.memory += waiterCost
 	q.waiting = append(q.waiting, waiter{pos: q.tail, stamp: e.Stamp, token: token})
@@ -47,7 +51,10 @@ func (o *Outbox) Append(topicName string, e Entry, token Token) Rejection {
 
 // Screen says whether Append would turn away, because of a topic's settings, an entry with at least so much Data.
 func (o *Outbox) Screen(topicName string, size int, now Time) Rejection {
-	return o.screen(o.topic(topicName), size, now)
+	if t := o.topics[topicName]; t != nil {
+		return o.screen(t, size, now)
+	}
+	return None
 }
 
 func (o *Outbox) screen(t *topic, size int, now Time) Rejection {
@@ -99,6 +106,7 @@ func (o *Outbox) push(q *queue, e Entry) {
 	q.young, q.lastAt = append(q.young, e), e.At
 	q.dated, q.lowSince = min(q.dated, e.At), min(q.lowSince, e.At) // it may have waited in another queue
 	q.tail++
+	q.youngBytes += e.cost()
 	o.memory += e.cost()
 	for c := range q.flows {
 		o.offer(q, c)

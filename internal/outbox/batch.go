@@ -67,16 +67,16 @@ func (o *Outbox) formBatch(q *queue, c int, entries []Entry, now Time) *batch {
 	var leftOut []int
 	for i := range entries[:min(uint64(len(entries)), end-b.from)] {
 		code := o.knownRefusal(q, c, b.from+uint64(i), &entries[i], now)
-		if leftOut = append(leftOut, code); code != 0 {
-			if count == 0 {
-				b.entries, b.leftOut = entries[:i+1], leftOut
+		leftOut = append(leftOut, code)
+		if code == 0 {
+			room -= entries[i].cost()
+			afterRefusals, full := count == 0 && i > 0, count == most || room < 0 && count > 0
+			if afterRefusals || full {
+				break
 			}
-			continue
+			count++
 		}
-		if room -= entries[i].cost(); count == 0 && i > 0 || count == most || room < 0 && count > 0 {
-			break
-		}
-		if count++; slices.Contains(BatchSizes[:], count) {
+		if count == 0 || code == 0 && slices.Contains(BatchSizes[:], count) {
 			b.entries, b.leftOut, b.sent = entries[:i+1], leftOut, count
 		}
 	}

@@ -56,7 +56,7 @@ func (o *Outbox) Rewind(c int, carrier Carrier, now Time) {
 				q.topic.cautions[c].shrink(f.oversize, now)
 			}
 			o.recall(f, c)
-			f.broken = false
+			f.broken, f.withdrawn = false, false
 			o.offer(q, c)
 		}
 	}

@@ -80,6 +80,7 @@ func (q *queue) forgetFrom(pos uint64) (bytes int) {
 	bytes = costOf(q.from(pos))
 	kept, _ := q.findRefusal(pos)
 	q.young, q.refusals = q.young[:pos-q.memLow()], q.refusals[:kept]
+	q.youngBytes -= bytes
 	q.tail, q.shipTo = pos, min(q.shipTo, pos)
 	for c := range q.flows {
 		q.flows[c].cursor = min(q.flows[c].cursor, pos)

@@ -52,6 +52,7 @@ func (o *Outbox) trim(q *queue, now Time) {
 	gone := q.young[:keep-memLow]
 	bytes := costOf(gone)
 	q.young = cut(q.young, len(gone), &q.youngSlack)
+	q.youngBytes -= bytes
 	o.free(bytes)
 }
 

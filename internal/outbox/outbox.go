@@ -98,6 +98,8 @@ type Outbox struct {
 	nextSpill  int  // the queue that the next commit starts with, so that none is starved
 	lastCommit Time // when progress on stored entries was last written
 
+	forgotAt Time
+
 	holes      []Hole
 	holesTaken int // how many of them are in a commit
 
@@ -160,6 +162,10 @@ func (o *Outbox) Tick(now Time) {
 	}
 	if o.retiring != nil {
 		o.retire(now)
+	}
+	if now-o.forgotAt >= interestLife {
+		o.forget(now)
+		o.forgotAt = now
 	}
 	o.sampleBacklogs(now)
 	for _, q := range o.queues {

@@ -60,9 +60,10 @@ type queue struct {
 	flows []flow // one per cluster
 	stamp func() stamp.Stamp
 
-	young  []Entry // the entries in memory: always the last ones
-	tail   uint64  // the position of the next entry
-	lastAt Time    // the At of the last entry
+	young      []Entry // the entries in memory: always the last ones
+	youngBytes int     // their cost
+	tail       uint64  // the position of the next entry
+	lastAt     Time    // the At of the last entry
 
 	spilled uint64 // entries from low to here are synced
 	taken   uint64 // entries from spilled to here are in the commit under way
@@ -99,13 +100,14 @@ type flow struct {
 	since    Time // while the entry at cursor is not in memory: no later than its At
 	progress Time // when the cluster last took or refused an entry
 
-	carrier  Carrier
-	proven   bool   // the stream has lately had a confirmation for this queue
-	offered  bool   // the queue is in the cluster's ready list
-	broken   bool   // its carrier has failed: nothing more is sent until the Rewind
-	oversize int    // the cost of the entries that the stream reported as too large before that
-	alone    bool   // the next entry goes in a batch of its own
-	batch    *batch // in flight by Batches
+	carrier   Carrier
+	proven    bool   // the stream has lately had a confirmation for this queue
+	offered   bool   // the queue is in the cluster's ready list
+	broken    bool   // its carrier has failed: nothing more is sent until the Rewind
+	withdrawn bool   // it broke the carrier to take back entries that an operator has moved or discarded
+	oversize  int    // the cost of the entries that the stream reported as too large before that
+	alone     bool   // the next entry goes in a batch of its own: after an outage, or because of its size
+	batch     *batch // in flight by Batches
 
 	err       error // the latest failure, until an entry gets through
 	retryAt   Time

@@ -13,6 +13,8 @@ const (
 	None Rejection = iota
 	// NoRoom: memory is full, or the entry is to wait for a cluster that is about to make some.
 	NoRoom
+	// Wait: so many of its topic's entries wait for a place that they would crowd out the others. No Wakeup follows.
+	Wait
 	// NoTopic and NoPartition: every cluster says so, and the directory has never seen it.
 	NoTopic
 	NoPartition
@@ -59,7 +61,7 @@ func (o *Outbox) compacted(t *topic) bool {
 		return false
 	}
 	for c := range o.cfg.Clusters {
-		if a := &t.answers[c]; t.seen() && (a.takes(0) || !a.current && !o.clusters[c].lost) {
+		if a := &t.answers[c]; t.seen() && (a.takes(0) || !a.current) {
 			return false
 		}
 	}
@@ -112,6 +114,12 @@ func (o *Outbox) withheld(q *queue, now Time) bool {
 	return false
 }
 
+// crowds reports whether a queue's entries that are only in memory take more than an eighth of it.
+func (o *Outbox) crowds(q *queue) bool {
+	entries := q.from(q.unspilled())
+	return len(entries) > 0 && q.youngBytes+len(entries)*waiterCost > o.cfg.MaxMemory/8
+}
+
 // rejectHomeless gives an error for a receipt to the entries that have had no place for the whole of the grace.
 func (o *Outbox) rejectHomeless(t *topic, now Time) {
 	heardAt := min(t.answers[0].askedAt, t.answers[o.cfg.Clusters-1].askedAt)
@@ -128,7 +136,7 @@ func (o *Outbox) rejectHomeless(t *topic, now Time) {
 			q.homelessAt = now
 		}
 		switch believed := heardAt-q.homelessAt >= grace; {
-		case why == Compacted || o.closing || believed && o.pressed(): // they must not crowd out other topics
+		case why == Compacted || o.closing || believed && (o.pressed() || o.crowds(q)):
 			o.reject(q, why, now, now)
 		case believed:
 			o.reject(q, why, heardAt-grace, now)
@@ -136,8 +144,9 @@ func (o *Outbox) rejectHomeless(t *topic, now Time) {
 	}
 }
 
-// reject fails the pending receipts of an unrouted queue's entries that were accepted until a time, and drops the
-// entries. Acknowledged ones stay, and so does whatever is on disk behind them.
+// reject fails the pending receipts of an unrouted queue's entries that were accepted until a time. Acknowledged entries
+// stay, and the cursors cannot pass them. So the cursors pass only the rejected ones at the head. Of those behind an
+// acknowledged one, the ones in memory are taken out, and the ones on disk stay with their error receipts.
 func (o *Outbox) reject(q *queue, why Rejection, until, now Time) {
 	first := max(q.unspilled(), q.moved) // those from here on are only in memory, and all have a waiter
 	end := first
@@ -163,7 +172,7 @@ func (q *queue) remove(first, end uint64) (bytes int) {
 	bytes = costOf(q.from(first)[:end-first])
 	memLow := q.memLow()
 	q.young = slices.Delete(q.young, int(first-memLow), int(end-memLow))
-	q.tail -= end - first
+	q.tail, q.youngBytes = q.tail-(end-first), q.youngBytes-bytes
 	for i := range q.waiting {
 		q.waiting[i].pos -= end - first
 	}

@@ -53,10 +53,6 @@ func (o *Outbox) Confirmed(t *Ticket, now Time) {
 // taken moves cluster c's cursor past an entry that it has confirmed.
 func (o *Outbox) taken(q *queue, c int, at, now Time) {
 	o.totals.Confirmed[c]++
-	if t := q.topic; t.OnlyIn[1-c] > 0 { // from now on a repair can copy them
-		t.OnlyIn[1-c] = 0
-		o.changed(t)
-	}
 	o.pass(q, c, at, now)
 }
 

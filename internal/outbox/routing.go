@@ -6,7 +6,7 @@ import (
 )
 
 // countPatience is how long a run's first entry for a topic waits for the second cluster's partition count.
-const countPatience = 250 * time.Millisecond
+const countPatience = 500 * time.Millisecond
 
 // review acts on what the clusters have said of a topic, and on how long they have been silent.
 func (o *Outbox) review(t *topic, now Time) {

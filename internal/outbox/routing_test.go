@@ -2,6 +2,7 @@ package outbox_test
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"time"
 
@@ -102,6 +103,13 @@ func TestAnUnknownTopicStaysOffTheDiskAndCrowdsOutNoOther(t *testing.T) {
 	accepted := 0
 	for ; r.produce("ordres") == outbox.None; accepted++ {
 	}
+	if r.produce("ordres") != outbox.Wait || r.produce("known") != outbox.None {
+		t.Fatalf("the flood should wait, and leave room: %+v", r.box.Status(r.now))
+	}
+	r.hear("known", "old", 6, 6)
+	r.exchange(0)
+	r.exchange(1)
+	r.deliver()
 	for waited := time.Duration(0); waited < 5*time.Second; waited += 250 * time.Millisecond {
 		if r.hear("ordres", "", missing, missing); r.box.WantsDisk(r.now) || r.deliver() > 0 {
 			t.Fatalf("after %v: %+v", waited, r.box.Status(r.now))
@@ -111,11 +119,15 @@ func TestAnUnknownTopicStaysOffTheDiskAndCrowdsOutNoOther(t *testing.T) {
 	if r.hear("ordres", "", missing, missing); r.deliver() != accepted || r.box.Status(r.now).Memory != 0 {
 		t.Fatalf("after the grace: %+v", r.box.Status(r.now))
 	}
-	// From now on a flood is turned away as soon as memory is short.
+	// From now on a flood is turned away at once.
 	for r.produce("ordres") == outbox.None {
 	}
 	if r.tick(time.Millisecond); r.deliver() != accepted {
 		t.Fatalf("under pressure: %+v", r.box.Status(r.now))
+	}
+	r.tick(2 * time.Minute)
+	if questions := r.box.Questions(0, r.now); slices.ContainsFunc(questions, func(q outbox.Question) bool { return q.Topic == "ordres" }) {
+		t.Fatalf("it is never forgotten: %+v", questions)
 	}
 }
 

@@ -188,7 +188,9 @@ func (o *Outbox) issue(send *Send, entries []Entry, now Time) {
 	if len(entries) == 0 && f.bytes > 0 {
 		return // the next confirmation makes room
 	}
-	f.alone = len(entries) == 0
+	if len(entries) == 0 { // the first is above the limit by itself, and must not cost the stream its producer
+		f.alone = true
+	}
 	send.Entries, send.Tickets = slices.Clone(entries), make([]Ticket, len(entries))
 	for i := range entries {
 		send.Tickets[i] = o.ticket(send, f.sent, &entries[i])

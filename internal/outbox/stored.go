@@ -21,8 +21,8 @@ type StoredTopic struct {
 	GoneFrom int32
 	// IDs bind the cursors to the topic as each cluster has it. One is empty if it is not known.
 	IDs [2]string
-	// OnlyIn counts, for each cluster, the entries that it alone has because they were given up for the other, until
-	// that one takes entries again.
+	// OnlyIn counts, for each cluster, the entries that it alone has because they were given up for the other. A repair
+	// may have copied them since.
 	OnlyIn [2]uint64
 }
 

@@ -2,7 +2,9 @@ package outbox
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"time"
 )
 
 type topic struct {
@@ -15,7 +17,7 @@ type topic struct {
 	StoredTopic
 	dirty bool // StoredTopic is in no commit yet
 
-	active   bool // this run has had entries for it
+	active   bool // the clusters are asked about it
 	answers  [2]answer
 	cautions [2]caution
 
@@ -68,6 +70,42 @@ func (o *Outbox) queue(t *topic, partition int32, kind Kind) *queue {
 func (o *Outbox) activate(t *topic) {
 	if !t.active {
 		t.active, o.active, o.wake.Topics = true, append(o.active, t), true
+	}
+}
+
+// interestLife is how long a topic or an unrouted queue is kept in mind with no entries.
+const interestLife = time.Minute
+
+// forget lets go of what entries for unknown topics and partitions have left behind, and stops the asking about topics
+// that this run has not used.
+func (o *Outbox) forget(now Time) {
+	o.queues = slices.DeleteFunc(o.queues, func(q *queue) bool {
+		idle := q.id.Kind == Unrouted && q.low() == q.tail && q.stored.Empty() && q.taken == q.spilled && now-q.lastAt >= interestLife
+		if !idle || slices.ContainsFunc(o.holes, func(h Hole) bool { return h.Queue == q.id }) {
+			return false
+		}
+		t := q.topic
+		delete(t.queues, queueKey{q.id.Partition, q.id.Kind})
+		t.ordered = slices.DeleteFunc(t.ordered, func(other *queue) bool { return other == q })
+		return true
+	})
+	o.active = slices.DeleteFunc(o.active, func(t *topic) bool {
+		if len(t.queues) > 0 || t.dirty || now-t.usedAt < interestLife {
+			return false
+		}
+		if *t = (topic{name: t.name, queues: t.queues, StoredTopic: t.StoredTopic}); t.StoredTopic == (StoredTopic{}) {
+			delete(o.topics, t.name)
+		}
+		return true
+	})
+}
+
+// Anticipate has the clusters asked, for a while, about the topics that earlier runs have used, so that their first
+// entries need not wait.
+func (o *Outbox) Anticipate(now Time) {
+	for _, name := range slices.Sorted(maps.Keys(o.topics)) {
+		o.topics[name].usedAt = now
+		o.activate(o.topics[name])
 	}
 }
 

@@ -77,7 +77,7 @@ func (l *link) survey() {
 			for _, q := range questions {
 				l.box.Answered(c, q.Topic, answer, began, l.now)
 			}
-			if answer.Err == nil && !slices.ContainsFunc(questions, func(q outbox.Question) bool { return q.Urgent }) {
+			if !slices.ContainsFunc(questions, func(q outbox.Question) bool { return q.Urgent || q.Owed && answer.Err != nil }) {
 				interval = 2 * time.Second
 			}
 		case l.confirmedAt < began:

@@ -39,7 +39,7 @@ var mutants = []mutant{
 	{"a restart that forgets the lagging cluster", "P6", "outbox/queue.go",
 		"= state.Cursors[c], state.Cursors[c]", "= slices.Max(state.Cursors[:]), slices.Max(state.Cursors[:])"},
 	{"records given up uncounted", "P6", "outbox/giveup.go", "o.countGivenUp(q.topic, c, stop-f.cursor)", ""},
-	{"cursors that outlive their topic", "P6", "outbox/answer.go", "said.ID != t.IDs[c]:\n\t\temptied = true", "said.ID != t.IDs[c]:\n\t\temptied = false"},
+	{"cursors that outlive their topic", "P6", "outbox/answer.go", "said.ID != t.IDs[c] {\n\t\treturn true", "said.ID != t.IDs[c] {\n\t\treturn false"},
 	{"records stranded in a partition that is gone", "drain", "outbox/routing.go", "t.GoneFrom = most", "t.GoneFrom = 0"},
 	{"routing again on one cluster's word", "P2", "outbox/routing.go", "t.GoneFrom = most\n", "t.GoneFrom = max(least, t.Partitions)\n"},
 	{"a record that moves in another commit than its deletion", "P1", "outbox/append.go", "pos < max(from.taken, from.moved)", "false"},

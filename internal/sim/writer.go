@@ -58,6 +58,7 @@ func (d *directory) open() {
 	for _, q := range stored.Queues {
 		w.box.Date(q.QueueID, func(pos uint64) outbox.Time { return cmp.Or(d.entries[slot{q.QueueID, pos}].At, d.now) })
 	}
+	w.box.Anticipate(d.now)
 	for _, c := range d.clusters {
 		w.links = append(w.links, newLink(w, c))
 	}
@@ -92,7 +93,7 @@ func (w *writer) produce() {
 		}
 		w.routed = 0
 		why := w.box.Append(topic, e, outbox.Token(number))
-		if why == outbox.NoRoom {
+		if why == outbox.NoRoom || why == outbox.Wait {
 			break
 		}
 		if why != outbox.None {
