@@ -15,7 +15,7 @@ import (
 )
 
 func topicChangesStrandNothing(t *testing.T, project *kafkatest.Project) {
-	r := newTrial(t, project)
+	r := newTrial(t, project, patient)
 	name := r.create("orders", 6, nil)[0].topic
 	remake := func(c *kafkatest.Cluster, partitions int) {
 		rig.Must(t, c.DeleteTopic(name))
@@ -60,6 +60,8 @@ func topicChangesStrandNothing(t *testing.T, project *kafkatest.Project) {
 		rig.AddPartitions(t, c.Addr(), name, 8)
 	}
 	w := open(t, r.opts)
+	w.awaitState(cluster.A, dualwrite.Healthy)
+	w.awaitState(cluster.B, dualwrite.Healthy)
 	w.sendKeyed(name, 0, 97, 97)
 	w.flush()
 	used := map[int32]bool{}

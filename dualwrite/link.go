@@ -29,6 +29,7 @@ type link struct {
 
 	send     wake.Signal
 	resurvey wake.Signal
+	create   wake.Signal
 	surveyed chan struct{} // closed after the first survey, whatever its result
 	tasks    sync.WaitGroup
 
@@ -36,10 +37,11 @@ type link struct {
 	id        string
 	err       error // why the cluster is down
 	confirmed outbox.Time
+	wanted    []string // the missing topics that records wait for
 }
 
 func newLink(w *Writer, name cluster.Name, cfg cluster.Config) (*link, error) {
-	l := &link{w: w, name: name, send: wake.New(), resurvey: wake.New(), surveyed: make(chan struct{})}
+	l := &link{w: w, name: name, send: wake.New(), resurvey: wake.New(), create: wake.New(), surveyed: make(chan struct{})}
 	l.target = client.Target{Config: cfg, Log: w.opts.Logger.With("cluster", name), OnDown: l.resurvey.Ring}
 	err := l.renewSurveyor()
 	for role := 0; role < len(l.carriers) && err == nil; role++ {
@@ -65,6 +67,7 @@ func (l *link) discard() {
 
 func (l *link) run(ctx context.Context) {
 	l.tasks.Go(func() { l.surveyUntil(ctx) })
+	l.tasks.Go(func() { l.createUntil(ctx) })
 	for _, c := range l.carriers {
 		l.tasks.Go(func() { c.run(ctx) })
 		l.tasks.Go(func() { l.target.RenewUntil(ctx, "carrier", c.stranded, func() error { c.rebuild.Ring(); return nil }) })

@@ -14,29 +14,36 @@ import (
 const (
 	calmSurveyInterval   = 2 * time.Second
 	urgentSurveyInterval = 250 * time.Millisecond
-	creationInterval     = 10 * time.Millisecond
 )
 
 // surveyUntil keeps the outbox told of the cluster's identity, its reachability and its topics.
 func (l *link) surveyUntil(ctx context.Context) {
 	surveyed := sync.OnceFunc(func() { close(l.surveyed) })
-	creator := client.NewCreator(l.target)
-	defer creator.Close()
 	for ctx.Err() == nil {
-		wanted, well := l.survey(ctx)
-		surveyed()
 		interval := urgentSurveyInterval
-		if creator.Want(wanted) {
-			interval = creationInterval
-		} else if well {
+		if l.survey(ctx) {
 			interval = calmSurveyInterval
 		}
+		surveyed()
 		l.resurvey.Wait(ctx, interval)
 	}
 }
 
-// survey asks once. It returns the missing topics that records wait for, and whether all is well.
-func (l *link) survey(ctx context.Context) (wanted []string, well bool) {
+// createUntil asks for the topics that are wanted, after each survey. That takes a round trip for each, which must
+// not hold up the surveys.
+func (l *link) createUntil(ctx context.Context) {
+	creator := client.NewCreator(l.target)
+	defer creator.Close()
+	for l.create.Wait(ctx, calmSurveyInterval) {
+		l.w.mu.Lock()
+		wanted := l.wanted
+		l.w.mu.Unlock()
+		l.resurvey.RingIf(creator.Want(ctx, wanted))
+	}
+}
+
+// survey asks once. It reports whether all is well.
+func (l *link) survey(ctx context.Context) (well bool) {
 	var questions []outbox.Question
 	var began outbox.Time
 	l.w.step(func(o *outbox.Outbox, now outbox.Time) { questions, began = o.Questions(int(l.name), now), now })
@@ -49,6 +56,7 @@ func (l *link) survey(ctx context.Context) (wanted []string, well bool) {
 	survey, err := l.surveyor.Get().Survey(topics, refusing)
 	var emptied []string
 	l.w.step(func(o *outbox.Outbox, now outbox.Time) {
+		l.wanted = nil
 		switch {
 		case ctx.Err() != nil || errors.Is(err, client.ErrClosed):
 		case err != nil && l.confirmed < began: // else it was one broker's silence, not the cluster's
@@ -61,7 +69,7 @@ func (l *link) survey(ctx context.Context) (wanted []string, well bool) {
 					emptied = append(emptied, q.Topic)
 				}
 				if answer.Missing && q.Owed {
-					wanted = append(wanted, q.Topic)
+					l.wanted = append(l.wanted, q.Topic)
 				}
 				well = well && !q.Urgent && (answer.Err == nil || !q.Owed)
 			}
@@ -70,7 +78,8 @@ func (l *link) survey(ctx context.Context) (wanted []string, well bool) {
 	for _, topic := range emptied {
 		l.target.Log.Warn("the topic was deleted or made again; it gets the backlog, but not what the old one had", "topic", topic)
 	}
-	return wanted, well
+	l.create.Ring()
+	return well
 }
 
 func answerOf(survey client.FullSurvey, name string) outbox.Answer {

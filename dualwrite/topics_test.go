@@ -115,6 +115,8 @@ func TestAStartingWriterAsksBeforeItRoutes(t *testing.T) {
 		rig.AddPartitions(t, c.Addr(), topic, 8)
 	}
 	w = p.open(patient)
+	w.awaitState(cluster.A, dualwrite.Healthy)
+	w.awaitState(cluster.B, dualwrite.Healthy)
 	for round := 1; round <= 2; round++ {
 		w.sendKeyed(topic, round*97, (round+1)*97, 97)
 		w.flush()
@@ -135,7 +137,7 @@ func TestAStartingWriterAsksBeforeItRoutes(t *testing.T) {
 
 func TestARecordThatNoClusterHasAPlaceForGetsAnError(t *testing.T) {
 	p := newPair(t, 2)
-	w := p.open()
+	w := p.open(patient, func(o *dualwrite.Options) { o.MaxMemory = 64 << 10 })
 	w.sendTo(0, "ordres", kafka.PartitionAny)
 	w.sendTo(1, "ordres", 0)
 	w.sendTo(2, topic, 7)
@@ -144,11 +146,11 @@ func TestARecordThatNoClusterHasAPlaceForGetsAnError(t *testing.T) {
 		_, err := w.ProduceSync(rig.Context(t), message(n, 20))
 		rig.Must(t, err)
 	}
-	w.await("the clusters to have called the topics unknown", func(s dualwrite.Status) bool {
-		return s.Clusters[cluster.A].State == dualwrite.Stalled && s.Clusters[cluster.B].State == dualwrite.Stalled
-	})
 	for _, c := range p.both() {
 		rig.Must(t, c.Fake().CreateTopic("soon", 1, nil))
+	}
+	for n := 100; n < 400; n++ { // more than the memory holds, and none goes to disk
+		w.sendTo(n, "ordres", kafka.PartitionAny)
 	}
 	w.flush()
 
@@ -159,7 +161,9 @@ func TestARecordThatNoClusterHasAPlaceForGetsAnError(t *testing.T) {
 	}
 	w.wantReceipts(3, 4, "a topic created within the grace", func(r dualwrite.Receipt) bool { return r.Stamp.Seq == 1 })
 	rig.Must(t, w.DrainAll(rig.Context(t)))
-	w.awaitState(cluster.A, dualwrite.Healthy)
+	if s := w.Status(); s.Spilled > 0 {
+		t.Errorf("%+v", s)
+	}
 	p.wantInBoth(span(4, 50))
 }
 
@@ -229,14 +233,14 @@ var compacted = map[string]string{"cleanup.policy": "compact,delete"}
 
 func TestACompactedTopicIsRefusedByName(t *testing.T) {
 	p := newPair(t, 1)
-	p.remake(1, compacted, p.b)
+	p.remake(1, compacted, p.both()...)
 	w := p.open(patient)
 	for range 2 { // before and after the writer has heard of it
 		if _, err := w.ProduceSync(rig.Context(t), message(0, 1)); !errors.Is(err, cluster.ErrCompacted) || !strings.Contains(err.Error(), `"orders"`) {
 			t.Fatal(err)
 		}
 	}
-	p.remake(1, nil, p.b)
+	p.remake(1, nil, p.both()...)
 	rig.Await(t, func() error { _, err := w.ProduceSync(rig.Context(t), message(0, 1)); return err })
 	w.awaitNoBacklog()
 	w.close()

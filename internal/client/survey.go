@@ -19,6 +19,7 @@ const (
 type Survey struct {
 	ClusterID string
 	Topics    map[string]Topic
+	brokers   []kafka.BrokerMetadata
 }
 
 // A Topic has either partitions or an error.
@@ -41,6 +42,7 @@ func (h *handle) Survey(topics []string) (Survey, error) {
 	if err != nil {
 		return survey, err
 	}
+	survey.brokers = known.Brokers
 	for _, name := range topics {
 		topic, ok := known.Topics[name]
 		if !ok {
@@ -102,7 +104,7 @@ func (h *handle) metadata(topic *string) (m *kafka.Metadata, err error) {
 
 // TopicIDs returns the ids of those topics that exist. A topic that is deleted and created again gets a new one.
 func (h *handle) TopicIDs(topics []string) (map[string]string, error) {
-	described, err := h.describeBriefly(topics, slowTimeout)
+	described, err := h.describeBriefly(topics)
 	if err != nil {
 		return nil, fmt.Errorf("reading the topics' ids: %w", err)
 	}
@@ -115,11 +117,11 @@ func (h *handle) TopicIDs(topics []string) (map[string]string, error) {
 	return ids, nil
 }
 
-func (h *handle) describeBriefly(topics []string, timeout time.Duration) (described []kafka.TopicDescription, err error) {
+func (h *handle) describeBriefly(topics []string) (described []kafka.TopicDescription, err error) {
 	if len(topics) == 0 {
 		return nil, nil
 	}
-	ctx, cancel := context.WithTimeout(h.ctx, timeout)
+	ctx, cancel := context.WithTimeout(h.ctx, slowTimeout)
 	defer cancel()
 	err = h.call(func() error {
 		result, err := h.admin.DescribeTopics(ctx, kafka.NewTopicCollectionOfTopicNames(topics))

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"context"
 	"maps"
 	"slices"
 	"sync"
@@ -38,16 +39,18 @@ type FullSurvey struct {
 // Survey asks about some topics, in a few round trips however many they are. The settings of those in fresh are read again, however
 // lately they were.
 func (s *Surveyor) Survey(topics, fresh []string) (FullSurvey, error) {
-	began := time.Now()
 	survey, err := s.producer.Survey(topics[:min(len(topics), 1)])
 	full := FullSurvey{Survey: survey, IDs: map[string]string{}, Settings: map[string]Settings{}}
 	if err != nil || len(topics) == 0 {
 		return full, err
 	}
-	// Only the controller is asked to describe topics. A cluster takes records without one, so it gets little time,
-	// and any broker is then asked for what it can tell.
-	described, err := s.producer.describeBriefly(topics, min(quickTimeout+2*time.Since(began), slowTimeout))
-	if err != nil {
+	// Only the controller is asked to describe topics. A cluster takes records without one, and any broker is then
+	// asked for what it can tell.
+	var described []kafka.TopicDescription
+	if s.hasController(survey.brokers) {
+		described, err = s.producer.describeBriefly(topics)
+	}
+	if err != nil || described == nil {
 		full.Survey, err = s.producer.Survey(topics)
 	} else {
 		for _, topic := range described {
@@ -65,6 +68,14 @@ func (s *Surveyor) Survey(topics, fresh []string) (FullSurvey, error) {
 		full.Settings[name] = s.settings.Get(name)
 	}
 	return full, err
+}
+
+func (s *Surveyor) hasController(brokers []kafka.BrokerMetadata) bool {
+	ctx, cancel := context.WithTimeout(s.producer.ctx, 10*time.Millisecond) // the last metadata has named it, or none
+	defer cancel()
+	var id int32
+	err := s.producer.call(func() (err error) { id, err = s.producer.admin.ControllerID(ctx); return err })
+	return err == nil && slices.ContainsFunc(brokers, func(b kafka.BrokerMetadata) bool { return b.ID == id })
 }
 
 func topicOf(described kafka.TopicDescription) Topic {
@@ -102,8 +113,9 @@ type Creator struct {
 func NewCreator(target Target) *Creator { return &Creator{target: target} }
 
 // Want asks for these topics and no others, and reports whether any of them now exists.
-func (c *Creator) Want(topics []string) (created bool) {
-	if slices.ContainsFunc(c.asked, func(name string) bool { return !slices.Contains(topics, name) }) {
+func (c *Creator) Want(ctx context.Context, topics []string) (created bool) {
+	topics = slices.Sorted(slices.Values(topics))
+	if slices.ContainsFunc(c.asked, func(name string) bool { _, wanted := slices.BinarySearch(topics, name); return !wanted }) {
 		c.closing.Go(c.producer.Close)
 		c.producer, c.asked = nil, nil
 	}
@@ -119,7 +131,7 @@ func (c *Creator) Want(topics []string) (created bool) {
 	c.asked = topics
 	for _, name := range topics {
 		m, err := c.producer.metadata(&name)
-		if err != nil {
+		if err != nil || ctx.Err() != nil {
 			break
 		}
 		created = created || len(m.Topics[name].Partitions) > 0
@@ -129,6 +141,6 @@ func (c *Creator) Want(topics []string) (created bool) {
 
 // Close destroys the client, if there is one.
 func (c *Creator) Close() {
-	c.Want(nil)
+	c.Want(context.Background(), nil)
 	c.closing.Wait()
 }

@@ -146,3 +146,32 @@ func TestAReceiptThatWaitsForAClusterGetsItsErrorAlsoFromTheDisk(t *testing.T) {
 		t.Fatalf("%+v", out)
 	}
 }
+
+func TestANewTopicThatEitherClusterCompactsIsRefused(t *testing.T) {
+	r := newRouter()
+	r.produce("table")
+	r.hear("table", "id", 1)
+	r.box.Answered(1, "table", outbox.Answer{Partitions: 1, Compacted: errors.New("compacted")}, r.now, r.now)
+	if out := r.box.TakeOutcomes(nil); len(out) != 1 || out[0].Rejected != outbox.Compacted || r.produce("table") != outbox.Compacted {
+		t.Fatalf("%+v", out)
+	}
+}
+
+func TestAWriterAsksAboutTheTopicsThatItKnowsAsItOpens(t *testing.T) {
+	r := newRouter()
+	r.box.Anticipate(r.now)
+	asked := func() bool {
+		return slices.ContainsFunc(r.box.Questions(1, r.now), func(q outbox.Question) bool { return q.Topic == "known" && !q.Owed })
+	}
+	if !asked() {
+		t.Fatal("it does not ask")
+	}
+	r.hear("known", "old", 8, 8)
+	r.sync()
+
+	// What it heard of a topic that stays unused is not kept up to date, and so not relied on.
+	r.tick(time.Hour)
+	if r.produce("known"); r.count != 0 {
+		t.Fatalf("routed by %d without asking again", r.count)
+	}
+}
