@@ -86,7 +86,8 @@ func answerOf(survey client.FullSurvey, name string) outbox.Answer {
 	topic, settings := survey.Topics[name], survey.Settings[name]
 	return outbox.Answer{
 		Partitions: topic.Partitions, ID: survey.IDs[name], Leaderless: topic.Leaderless,
-		Compacted: settings.Refusal(), MaxBytes: settings.MaxBytes, Err: topic.Err, Missing: topic.Missing(),
+		Compacted: settings.Refusal(), MaxBytes: settings.MaxBytes, MaxAge: settings.MaxAge,
+		Err: topic.Err, Missing: topic.Missing(),
 	}
 }
 

@@ -24,6 +24,8 @@ type Settings struct {
 	Compacted bool
 	// MaxBytes limits a batch, after its compression.
 	MaxBytes int
+	// MaxAge limits how old a record's timestamp may be. It is zero if nothing does.
+	MaxAge time.Duration
 }
 
 // Refusal returns cluster.ErrCompacted if that applies.
@@ -36,7 +38,8 @@ func (s Settings) Refusal() error {
 
 func settingsOf(effective map[string]string) Settings {
 	maxBytes, _ := strconv.Atoi(effective["max.message.bytes"])
-	return Settings{Compacted: strings.Contains(effective["cleanup.policy"], "compact"), MaxBytes: maxBytes}
+	maxAge, _ := time.ParseDuration(effective["message.timestamp.before.max.ms"] + "ms") // Kafka's "none" overflows
+	return Settings{Compacted: strings.Contains(effective["cleanup.policy"], "compact"), MaxBytes: maxBytes, MaxAge: maxAge}
 }
 
 // A SettingsCache keeps one cluster's topics' Settings between surveys. The zero value is empty. It is not safe for

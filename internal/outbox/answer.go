@@ -28,9 +28,10 @@ type Answer struct {
 	ID string
 	// Leaderless serves only to explain a stall.
 	Leaderless []int32
-	// Compacted, which is the error for that, and MaxBytes, the limit on a batch, are zero if the settings cannot be read.
-	Compacted error
-	MaxBytes  int
+	// The topic's settings, which are zero if they cannot be read.
+	Compacted error         // the error for that
+	MaxBytes  int           // of a batch
+	MaxAge    time.Duration // of a timestamp
 
 	Err error
 	// Missing says that Err is the cluster's word that there is no such topic, and not a denial or a passing state.

@@ -21,6 +21,7 @@ var errRefused = errors.New("refused")
 type broker struct {
 	*rig
 	trip    time.Duration
+	each    time.Duration // what an entry adds to its batch's trip
 	names   bool
 	refuses func(timestamp, arrival outbox.Time) (code int)
 
@@ -54,6 +55,9 @@ func (b *broker) serve(d time.Duration) {
 		}
 		sends := b.pending[0]
 		b.pending[0] = nil
+		for _, send := range sends {
+			b.now += b.each * time.Duration(len(send.Entries))
+		}
 		arrival := b.now + b.trip/2
 		b.now += b.trip
 		for _, send := range sends {
@@ -94,22 +98,21 @@ func (b *broker) answer(send outbox.Send, arrival outbox.Time) (taken bool) {
 func TestAStreamThatHasFallenPastTheAgeLimitIsSoonCurrent(t *testing.T) {
 	const limit, outage = 10 * time.Second, 15 * time.Second
 	for _, c := range []struct {
-		trip, every, within, spared time.Duration
-		names                       bool
+		trip, each, every, within, spared time.Duration
+		names                             bool
 	}{
-		{3 * time.Millisecond, 2 * time.Millisecond, time.Second, 20 * time.Millisecond, true},
-		{3 * time.Millisecond, 2 * time.Millisecond, time.Second, 100 * time.Millisecond, false},
-		{3 * time.Millisecond, 200 * time.Microsecond, time.Second, 100 * time.Millisecond, true},
-		{80 * time.Millisecond, 2 * time.Millisecond, 10 * time.Second, 320 * time.Millisecond, true},
-		{80 * time.Millisecond, 2 * time.Millisecond, 10 * time.Second, 320 * time.Millisecond, false},
+		{3 * time.Millisecond, 0, 2 * time.Millisecond, time.Second, 20 * time.Millisecond, true},
+		{3 * time.Millisecond, 0, 2 * time.Millisecond, time.Second, 100 * time.Millisecond, false},
+		{3 * time.Millisecond, 0, 200 * time.Microsecond, time.Second, 100 * time.Millisecond, true},
+		{80 * time.Millisecond, 0, 2 * time.Millisecond, 10 * time.Second, 320 * time.Millisecond, true},
+		{80 * time.Millisecond, 0, 2 * time.Millisecond, 10 * time.Second, 320 * time.Millisecond, false},
+		// A full batch takes far longer than one entry.
+		{23 * time.Millisecond, 72 * time.Microsecond, 800 * time.Microsecond, 15 * time.Second, 300 * time.Millisecond, true},
+		{time.Millisecond, 200 * time.Microsecond, 2 * time.Millisecond, 10 * time.Second, 700 * time.Millisecond, true},
+		{time.Millisecond, 200 * time.Microsecond, 2 * time.Millisecond, 20 * time.Second, 700 * time.Millisecond, false},
 	} {
 		b := newBroker(outbox.Config{Clusters: 1}, c.trip, c.every, c.names)
-		b.refuses = func(timestamp, arrival outbox.Time) int {
-			if arrival-timestamp > limit {
-				return codeTooOld
-			}
-			return 0
-		}
+		b.each, b.refuses = c.each, olderThan(limit)
 		b.wait(outage)
 		var firstTakenAt outbox.Time
 		for end := b.now + c.within; b.now < end; b.serve(c.trip) {
@@ -118,7 +121,8 @@ func TestAStreamThatHasFallenPastTheAgeLimitIsSoonCurrent(t *testing.T) {
 			}
 		}
 		if len(b.taken) == 0 || b.now-b.taken[len(b.taken)-1] > 10*c.trip {
-			t.Fatalf("%+v: not current, with %d taken: %+v", c, len(b.taken), b.box.Status(b.now))
+			t.Errorf("%+v: not current, with %d taken and %d owed", c, len(b.taken), b.box.Status(b.now).Clusters[0].Backlog)
+			continue
 		}
 		if young := limit - (firstTakenAt - b.taken[0]); young > c.spared {
 			t.Errorf("%+v: entries were refused with %v to spare", c, young)
@@ -133,6 +137,28 @@ func TestAStreamThatHasFallenPastTheAgeLimitIsSoonCurrent(t *testing.T) {
 				t.Fatalf("%+v: a dead letter has the code %d", c, out.Dead.Codes[0])
 			}
 		}
+	}
+}
+
+func TestAStatedAgeLimitSkipsALongBacklogAtOnce(t *testing.T) {
+	const limit = 10 * time.Second
+	b := newBroker(outbox.Config{Clusters: 1}, 80*time.Millisecond, 100*time.Millisecond, true)
+	b.box.Answered(0, "t", outbox.Answer{Partitions: 1, MaxAge: limit}, b.now, b.now)
+	b.refuses = olderThan(limit)
+	b.wait(time.Hour)
+	returned := b.now
+	b.serve(5 * time.Second)
+	if len(b.taken) == 0 || b.taken[0] > returned-limit/2 || b.now-b.taken[len(b.taken)-1] > time.Second {
+		t.Fatalf("returned at %v; by %v these were taken: %v", returned, b.now, b.taken)
+	}
+}
+
+func olderThan(limit time.Duration) func(timestamp, arrival outbox.Time) int {
+	return func(timestamp, arrival outbox.Time) int {
+		if arrival-timestamp > limit {
+			return codeTooOld
+		}
+		return 0
 	}
 }
 

@@ -29,7 +29,7 @@ const (
 	// leastOld is how far in the past a refused timestamp must be to count as too old. The same code can mean too new,
 	// by a broker's clock that is behind ours.
 	leastOld = time.Second
-	// mostMargin bounds a suspicion's margin, unless four round trips are more.
+	// mostMargin bounds a suspicion's margin, unless a search takes more than half as long.
 	mostMargin = 100 * time.Millisecond
 )
 
@@ -82,7 +82,8 @@ func (t *caution) relax(now Time) {
 // A suspicion is one flow's search for the entries that had a batch refused. Only a verdict on one that went alone
 // is taken at its word.
 type suspicion struct {
-	// The entries below end were in that batch, and go no more than most at a time.
+	began Time // when that batch was sent
+	// The entries below end were in it, and go no more than most at a time.
 	end  uint64
 	most int
 	// accused are those that failed with the verdict. The first of them goes alone. A broker that names the invalid
@@ -121,9 +122,10 @@ func (s *suspicion) bounds(pos uint64) (most int, end uint64) {
 // being the oldest, but that guess is made only once in a search.
 func (s *suspicion) accuse(b *batch) {
 	if s.named = b.bystanders > 0; s.named || b.from >= s.end {
-		s.accused = b.accused
+		s.accused, s.began = b.accused, b.sentAt
 	}
 	s.end, s.most = b.from+uint64(len(b.entries)), b.sent/4
+	s.tooOld = precedent{} // it fell short, and would keep the first from the broker, whose verdict widens the margin
 }
 
 // acquit follows a batch that was taken. If it had the first of the accused, nothing speaks against the others.
@@ -143,6 +145,9 @@ func (o *Outbox) learn(q *queue, c int, b *batch, now Time) {
 	if named {
 		s.convicted, s.convictedCode = s.accused[1:], b.code
 	}
+	if b.from >= s.end {
+		s.began = b.sentAt
+	}
 	s.accused, s.end = nil, 0
 
 	switch age := now - o.cfg.Timestamp(e.Data); {
@@ -153,12 +158,16 @@ func (o *Outbox) learn(q *queue, c int, b *batch, now Time) {
 			t.tooLarge, t.size = precedent{b.code, now}, e.size()
 		}
 	case b.code == codeInvalidTimestamp && age >= leastOld:
-		most := 4 * (now - b.sentAt)
+		// The stream has aged during the search, so only a margin of more than that gains on the limit.
+		most := 2 * (now - s.began)
 		if !named { // with nothing to go by, the margin is also the stride through a backlog
 			most = max(most, mostMargin)
 		}
 		s.tooOld, s.age = precedent{b.code, now}, age-min(s.margin, most, age/2)
 		s.margin = min(max(2*s.margin, 2*time.Millisecond), 2*most)
+		if stated := q.topic.answers[c].MaxAge; stated > 0 { // that skips a long backlog in one step
+			s.age = min(s.age, stated+leastOld)
+		}
 	}
 }
 

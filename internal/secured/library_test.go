@@ -28,12 +28,14 @@ func (w world) testEachWayIn(t *testing.T) {
 		"mutual TLS and PLAIN":          {byCertificate(w.A, identityAt(w.A)), byPassword(w.B, "PLAIN")},
 		"SCRAM-SHA-512 and OAUTHBEARER": {byPassword(w.A, "SCRAM-SHA-512"), byToken(w.B, tokensFor(time.Hour))},
 	}, func(t *testing.T, pair [2]cluster.Config) {
-		topic := w.topic(t, map[string]string{"max.message.bytes": "1000"})
+		topic := w.topic(t, map[string]string{"message.timestamp.after.max.ms": "60000"})
 		f := w.startFlow(t, topic, with(pair[0], "debug", "all"), with(pair[1], "debug", "all"))
 		f.pass()
 
 		// A refusal ends an idempotent producer, so what follows goes through a rebuilt one.
-		rig.Must(t, f.writer.Produce(t.Context(), f.message(string(rig.Noise(1, 5000))), nil))
+		early := f.message("from tomorrow")
+		early.Timestamp = time.Now().Add(24 * time.Hour)
+		rig.Must(t, f.writer.Produce(t.Context(), early, nil))
 		rig.Await(t, func() error {
 			if s := f.writer.Status(); s.DeadLetters == 0 {
 				return fmt.Errorf("the record has not been refused: %+v", s)
