@@ -33,18 +33,23 @@ func (b *batch) failed(pos uint64, fault Fault, code int) {
 	}
 }
 
-// issueBatch puts a batch of the first entries in flight or, if the refusal of those is known, refuses them instead.
+// issueBatch refuses the first entries whose refusal is known, and puts a batch of the next in flight. It does both at
+// one instant: by a later turn more of a steady stream would have grown too old, and so on for ever.
 func (o *Outbox) issueBatch(send *Send, entries []Entry, now Time) {
 	q, c := send.queue, send.cluster
 	f := &q.flows[c]
 	b := o.formBatch(q, c, entries, now)
-	b.entries = slices.Clone(b.entries)
 	if b.sent == 0 {
+		rest := slices.Clone(entries[len(b.entries):]) // passing an entry can free its place in the queue
+		b.entries = slices.Clone(b.entries)
 		o.passBatch(q, c, b, now)
+		if send.From = f.sent; len(rest) > 0 && send.From == b.from+uint64(len(b.entries)) && o.wants(send) {
+			o.issue(send, rest, now)
+		}
 		o.offer(q, c)
 		return
 	}
-	f.batch = b
+	f.batch, b.entries = b, slices.Clone(b.entries)
 	send.Entries, send.Tickets = make([]Entry, 0, b.sent), make([]Ticket, 0, b.sent)
 	for i, e := range b.entries {
 		if b.leftOut[i] == 0 {

@@ -50,9 +50,7 @@ func (b *broker) wait(d time.Duration) {
 // serve goes on for a time.
 func (b *broker) serve(d time.Duration) {
 	for end := b.now + d; b.now < end; {
-		for range 100 { // the outbox may take several turns over what it refuses by itself
-			b.send(0)
-		}
+		b.send(0)
 		sends := b.pending[0]
 		b.pending[0] = nil
 		for _, send := range sends {
@@ -107,7 +105,7 @@ func TestAStreamThatHasFallenPastTheAgeLimitIsSoonCurrent(t *testing.T) {
 		{80 * time.Millisecond, 0, 2 * time.Millisecond, 10 * time.Second, 320 * time.Millisecond, true},
 		{80 * time.Millisecond, 0, 2 * time.Millisecond, 10 * time.Second, 320 * time.Millisecond, false},
 		// A full batch takes far longer than one entry.
-		{23 * time.Millisecond, 72 * time.Microsecond, 800 * time.Microsecond, 15 * time.Second, 300 * time.Millisecond, true},
+		{120 * time.Millisecond, 90 * time.Microsecond, time.Millisecond, 15 * time.Second, 700 * time.Millisecond, true},
 		{time.Millisecond, 200 * time.Microsecond, 2 * time.Millisecond, 10 * time.Second, 700 * time.Millisecond, true},
 		{time.Millisecond, 200 * time.Microsecond, 2 * time.Millisecond, 20 * time.Second, 700 * time.Millisecond, false},
 	} {
@@ -140,16 +138,17 @@ func TestAStreamThatHasFallenPastTheAgeLimitIsSoonCurrent(t *testing.T) {
 	}
 }
 
-func TestAStatedAgeLimitSkipsALongBacklogAtOnce(t *testing.T) {
-	const limit = 10 * time.Second
-	b := newBroker(outbox.Config{Clusters: 1}, 80*time.Millisecond, 100*time.Millisecond, true)
-	b.box.Answered(0, "t", outbox.Answer{Partitions: 1, MaxAge: limit}, b.now, b.now)
-	b.refuses = olderThan(limit)
-	b.wait(time.Hour)
-	returned := b.now
-	b.serve(5 * time.Second)
-	if len(b.taken) == 0 || b.taken[0] > returned-limit/2 || b.now-b.taken[len(b.taken)-1] > time.Second {
-		t.Fatalf("returned at %v; by %v these were taken: %v", returned, b.now, b.taken)
+func TestAnHourOfBacklogPastTheAgeLimitIsSoonSkipped(t *testing.T) {
+	const limit = time.Minute
+	for stated, within := range map[time.Duration]time.Duration{limit: 2 * time.Second, 0: 70 * time.Second} {
+		b := newBroker(outbox.Config{Clusters: 1}, 25*time.Millisecond, 100*time.Millisecond, true)
+		b.box.Answered(0, "t", outbox.Answer{Partitions: 1, MaxAge: stated}, b.now, b.now)
+		b.refuses = olderThan(limit)
+		b.wait(time.Hour)
+		b.serve(within)
+		if len(b.taken) == 0 || b.now-b.taken[0] < limit-within/10 || b.now-b.taken[len(b.taken)-1] > time.Second {
+			t.Errorf("with %v stated, these were taken by %v: %v", stated, b.now, b.taken)
+		}
 	}
 }
 

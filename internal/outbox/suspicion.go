@@ -29,7 +29,7 @@ const (
 	// leastOld is how far in the past a refused timestamp must be to count as too old. The same code can mean too new,
 	// by a broker's clock that is behind ours.
 	leastOld = time.Second
-	// mostMargin bounds a suspicion's margin, unless a search takes more than half as long.
+	// mostMargin bounds a suspicion's margin while searches are short.
 	mostMargin = 100 * time.Millisecond
 )
 
@@ -102,6 +102,7 @@ type suspicion struct {
 	// margin lowers age. In a steady stream the oldest entry that is not too old yet is so by the time it arrives, and
 	// takes its batch with it. So each such refusal in a row doubles the margin, until a batch gets through.
 	margin time.Duration
+	spent  time.Duration // on the searches of that row
 }
 
 // bounds returns how many entries may go in a batch that starts at pos, and the position that it must end by.
@@ -130,7 +131,7 @@ func (s *suspicion) accuse(b *batch) {
 
 // acquit follows a batch that was taken. If it had the first of the accused, nothing speaks against the others.
 func (s *suspicion) acquit(b *batch) {
-	if s.margin = 0; len(s.accused) > 0 && s.accused[0] == b.from {
+	if s.margin, s.spent = 0, 0; len(s.accused) > 0 && s.accused[0] == b.from {
 		s.accused = nil
 	}
 }
@@ -160,8 +161,10 @@ func (o *Outbox) learn(q *queue, c int, b *batch, now Time) {
 	case b.code == codeInvalidTimestamp && age >= leastOld:
 		// The stream has aged during the search, so only a margin of more than that gains on the limit.
 		most := 2 * (now - s.began)
-		if !named { // with nothing to go by, the margin is also the stride through a backlog
-			most = max(most, mostMargin)
+		// With nothing to go by, it is also the stride through a backlog. Each second spent there costs a second of
+		// entries, so a long search risks a tenth of that to end sooner.
+		if s.spent += now - s.began; !named {
+			most = max(most, mostMargin, s.spent/10)
 		}
 		s.tooOld, s.age = precedent{b.code, now}, age-min(s.margin, most, age/2)
 		s.margin = min(max(2*s.margin, 2*time.Millisecond), 2*most)
