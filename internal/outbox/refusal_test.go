@@ -105,7 +105,7 @@ func TestAStreamThatHasFallenPastTheAgeLimitIsSoonCurrent(t *testing.T) {
 		{80 * time.Millisecond, 0, 2 * time.Millisecond, 10 * time.Second, 320 * time.Millisecond, true},
 		{80 * time.Millisecond, 0, 2 * time.Millisecond, 10 * time.Second, 320 * time.Millisecond, false},
 		// A full batch takes far longer than one entry.
-		{120 * time.Millisecond, 90 * time.Microsecond, time.Millisecond, 15 * time.Second, 700 * time.Millisecond, true},
+		{120 * time.Millisecond, 100 * time.Microsecond, time.Millisecond, 15 * time.Second, 700 * time.Millisecond, true},
 		{time.Millisecond, 200 * time.Microsecond, 2 * time.Millisecond, 10 * time.Second, 700 * time.Millisecond, true},
 		{time.Millisecond, 200 * time.Microsecond, 2 * time.Millisecond, 20 * time.Second, 700 * time.Millisecond, false},
 	} {
