@@ -5,6 +5,8 @@
 #   docker compose up --wait
 #   dualctl topic create -a 127.0.0.1:19092 -b 127.0.0.1:29092 -t orders
 #
+# With --profile gateway, any Kafka client can also use both at 127.0.0.1:9092.
+#
 # The tests in `make test-kafka` start their brokers from the image tag and the
 # environment given here.
 
@@ -68,6 +70,17 @@ services:
       KAFKA_LISTENERS: HOST://:29092,INTERNAL://:9092,CONTROLLER://:9093
       KAFKA_ADVERTISED_LISTENERS: HOST://127.0.0.1:29092,INTERNAL://kafka-b:9092
 
+  gateway:
+    profiles: [gateway]
+    build: {context: ., dockerfile: deploy/Dockerfile}
+    command: [gateway, -a, "127.0.0.1:19092", -b, "127.0.0.1:29092", --dir, /var/lib/dualctl/writer]
+    # Without TLS it serves only loopback, so that has to be the host's.
+    network_mode: host
+    stop_grace_period: 2m
+    volumes:
+      - gateway:/var/lib/dualctl
+
 volumes:
+  gateway:
   kafka-a:
   kafka-b:

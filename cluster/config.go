@@ -10,8 +10,9 @@ import (
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	"github.com/dualkafka/dualkafka/internal/dialect"
-	"github.com/dualkafka/dualkafka/internal/secret"
+	"github.com/dualkafka/dualkafka/internal/base/secret"
+	"github.com/dualkafka/dualkafka/internal/broker/dialect"
+	_ "github.com/dualkafka/dualkafka/internal/broker/native" // so that a build without cgo ends there, and says why
 )
 
 // ErrSame means that a and b lead to one and the same cluster.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/dialect"
+	"github.com/dualkafka/dualkafka/internal/broker/dialect"
 )
 
 // Stores are left out: their keys name files.

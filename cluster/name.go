@@ -1,6 +1,6 @@
 package cluster
 
-import "github.com/dualkafka/dualkafka/internal/enum"
+import "github.com/dualkafka/dualkafka/internal/base/enum"
 
 // Name tells the two clusters apart. It indexes the per-cluster slices of a Status.
 type Name int

@@ -5,9 +5,9 @@ import (
 	"context"
 	"time"
 
-	"github.com/dualkafka/dualkafka/internal/outbox"
-	"github.com/dualkafka/dualkafka/internal/problems"
-	"github.com/dualkafka/dualkafka/internal/wake"
+	"github.com/dualkafka/dualkafka/internal/base/problems"
+	"github.com/dualkafka/dualkafka/internal/base/wake"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
 
 const (
@@ -22,7 +22,8 @@ const (
 )
 
 // Drain waits until every record accepted before the call is in a cluster, so that none is left only on this disk
-// (dead letters apart). Call it before the volume goes away. Under Spool it ships what was set aside.
+// (dead letters apart). Call it before the volume goes away. Under Spool it ships what was set aside. It also waits
+// for a later record that one cluster has refused, until the other has answered for it.
 //
 // If the context ends first, or damage keeps records from being sent, the error is a *DrainError. A cluster may still
 // be owed records that the other has, and would never get them if the volume went: see DrainAll.
@@ -43,7 +44,8 @@ func (w *Writer) drain(ctx context.Context, done func(*outbox.Outbox, outbox.Tim
 	var cause error
 	w.poll(ctx, func(o *outbox.Outbox, _ outbox.Time) bool {
 		o.Ship()
-		switch drained = done(o, until); {
+		drained = done(o, until)
+		switch {
 		case drained && lacking(outbox.Unread(o.Holes())):
 			drained, cause = false, w.spiller.damage()
 		case w.abandoned:
@@ -59,19 +61,11 @@ func (w *Writer) drain(ctx context.Context, done func(*outbox.Outbox, outbox.Tim
 
 // poll checks done, holding w.mu, until it is true or the context ends.
 func (w *Writer) poll(ctx context.Context, done func(o *outbox.Outbox, now outbox.Time) bool) {
-	for {
+	wake.Poll(ctx, pollInterval, func() bool {
 		w.mu.Lock()
-		finished := done(w.outbox, w.clock.Now())
-		w.unlock()
-		if finished {
-			return
-		}
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
-			return
-		}
-	}
+		defer w.unlock()
+		return done(w.outbox, w.clock.Now())
+	})
 }
 
 // Close stops accepting records, lets the clusters that keep up finish, and writes what is still owed to disk for
@@ -140,8 +134,5 @@ func (w *Writer) close(ctx context.Context) error {
 
 // abandon settles the receipts that are still pending.
 func (w *Writer) abandon() {
-	w.step(func(o *outbox.Outbox, _ outbox.Time) {
-		w.lost = o.Abandon()
-		w.abandoned = true
-	})
+	w.step(func(o *outbox.Outbox, _ outbox.Time) { w.lost, w.abandoned = o.Abandon(), true })
 }

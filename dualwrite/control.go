@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"os"
 
-	"github.com/dualkafka/dualkafka/internal/control"
-	"github.com/dualkafka/dualkafka/internal/disk"
-	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/store/control"
+	"github.com/dualkafka/dualkafka/internal/store/disk"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
 
 // controlled is a writer as its control socket shows it. It never holds the writer's mutex while it reads the disk.
@@ -71,7 +71,8 @@ func (c controlled) Read(ctx context.Context, from control.Place) (control.Page,
 		if readErr != nil && low <= page.From {
 			return page, readErr // the entry is still owed, so it was not deleted under the read
 		}
-		if page.From = max(page.From, low); page.From >= end {
+		page.From = max(page.From, low)
+		if page.From >= end {
 			return page, nil
 		}
 		span := outbox.Span{Queue: from.Queue, From: page.From, MaxBytes: min(from.MaxBytes, control.PageBytes)}

@@ -23,11 +23,11 @@ import (
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
 	"github.com/dualkafka/dualkafka/fallback"
-	"github.com/dualkafka/dualkafka/internal/backlog"
-	"github.com/dualkafka/dualkafka/internal/control"
-	"github.com/dualkafka/dualkafka/internal/disk"
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/sandbox"
+	"github.com/dualkafka/dualkafka/internal/broker/sandbox"
+	"github.com/dualkafka/dualkafka/internal/store/backlog"
+	"github.com/dualkafka/dualkafka/internal/store/control"
+	"github.com/dualkafka/dualkafka/internal/store/disk"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 // openInOutage returns a writer that knows its topic, and has lost both clusters.
@@ -150,7 +150,8 @@ func (p *pair) bury(w *writer, count, size int) (stamps []string) {
 	}
 	rig.Must(p.t, w.Drain(rig.Context(p.t)))
 	rig.Await(p.t, func() error {
-		if stamps = p.deadStamps(); uint64(len(stamps)) != w.Status().DeadLetters {
+		stamps = p.deadStamps()
+		if uint64(len(stamps)) != w.Status().DeadLetters {
 			return fmt.Errorf("%d are stored", len(stamps))
 		}
 		return nil
@@ -299,7 +300,8 @@ func TestOpenWaitsForAToolToFinishLooking(t *testing.T) {
 	locks := 0
 	t.Cleanup(disk.Mount(p.dir, errorfs.Wrap(vfs.NewMem(), errorfs.InjectorFunc(func(op errorfs.Op) error {
 		if op.Kind == errorfs.OpLock {
-			if locks++; locks == 3 {
+			locks++
+			if locks == 3 {
 				finish.Do(func() { rig.Must(t, look.Close()) })
 			}
 		}

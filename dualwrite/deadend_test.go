@@ -17,10 +17,10 @@ import (
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
 	"github.com/dualkafka/dualkafka/fallback"
-	"github.com/dualkafka/dualkafka/internal/control"
-	"github.com/dualkafka/dualkafka/internal/directory"
-	"github.com/dualkafka/dualkafka/internal/outbox"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/store/control"
+	"github.com/dualkafka/dualkafka/internal/store/directory"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
 
 // zeroBlock wipes some bytes in the middle of the fallback's largest table, and returns the way to put it back.
@@ -31,7 +31,8 @@ func (p *pair) zeroBlock() (restore func()) {
 	var whole []byte
 	for _, table := range tables {
 		content, err := os.ReadFile(table)
-		if rig.Must(p.t, err); len(content) > len(whole) {
+		rig.Must(p.t, err)
+		if len(content) > len(whole) {
 			path, whole = table, content
 		}
 	}

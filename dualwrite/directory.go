@@ -5,10 +5,10 @@ import (
 	"errors"
 	"time"
 
-	"github.com/dualkafka/dualkafka/internal/backlog"
-	"github.com/dualkafka/dualkafka/internal/control"
-	"github.com/dualkafka/dualkafka/internal/disk"
-	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/store/backlog"
+	"github.com/dualkafka/dualkafka/internal/store/control"
+	"github.com/dualkafka/dualkafka/internal/store/disk"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 	"github.com/dualkafka/dualkafka/sequencer"
 )
 
@@ -44,7 +44,7 @@ func (w *Writer) lockDir() (*backlog.Store, outbox.Stored, error) {
 // dateBacklog tells the outbox how old the records of earlier runs are. Damage is left for the replay to report.
 func (w *Writer) dateBacklog(stored outbox.Stored) {
 	for _, q := range stored.Queues {
-		w.outbox.Date(q.QueueID, func(pos uint64) outbox.Time {
+		w.outbox.SetAges(q.QueueID, func(pos uint64) outbox.Time {
 			if pos < q.End {
 				if entries, err := w.spiller.store.Read(outbox.Span{Queue: q.QueueID, From: pos, MaxBytes: 1}); err == nil {
 					return entries[0].At

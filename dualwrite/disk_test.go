@@ -18,8 +18,8 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/disk"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/store/disk"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 // A faultyDisk is a writer's volume that can fail, hang and lose power.

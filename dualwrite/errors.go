@@ -7,8 +7,8 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/disk"
-	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/store/disk"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
 
 // Errors that callers can test for with errors.Is. Open can also fail with cluster.ErrSame, and with the errors of

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
@@ -78,11 +78,11 @@ func (v *watcher) run(ctx context.Context, status func() Status) {
 		case <-ticker.C:
 		case <-ctx.Done():
 		}
-		v.look(status(), ctx.Err() != nil)
+		v.compare(status(), ctx.Err() != nil)
 	}
 }
 
-func (v *watcher) look(s Status, last bool) {
+func (v *watcher) compare(s Status, last bool) {
 	for c := range s.Clusters {
 		now, was := &s.Clusters[c], v.last.Clusters[c]
 		if now.ID == "" {

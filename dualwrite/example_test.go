@@ -11,18 +11,18 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/dualtest"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/rig"
 )
 
 func Example() {
-	demo := rig.StartExample("orders") // two embedded clusters, and a directory
-	defer demo.Stop()
+	pair := dualtest.Start(map[string]int32{"orders": 1}) // two embedded clusters, and a directory
+	defer pair.Close()
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 
 	// In a service, Dir is on a volume that outlives the process.
-	w, err := dualwrite.Open(dualwrite.Options{Dir: demo.Dir, A: cluster.At(demo.A.Addr()), B: cluster.At(demo.B.Addr())})
+	w, err := dualwrite.Open(dualwrite.Options{Dir: pair.Dir, A: pair.A.Config(), B: pair.B.Config()})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -44,9 +44,9 @@ func Example() {
 
 // Open names all that is wrong at once, before it touches the directory.
 func ExampleOpen_invalid() {
-	demo := rig.StartExample("orders")
-	defer demo.Stop()
-	a := cluster.At(demo.A.Addr())
+	pair := dualtest.Start(map[string]int32{"orders": 1})
+	defer pair.Close()
+	a := pair.A.Config()
 	a.Properties["acks"] = "1"
 	_, err := dualwrite.Open(dualwrite.Options{A: a})
 	fmt.Println(errors.Is(err, dualwrite.ErrOptions))
@@ -58,10 +58,10 @@ func ExampleOpen_invalid() {
 
 // Produce does not wait for receipts, so that many records share a round trip. Flush waits for them all.
 func ExampleWriter_Produce() {
-	demo := rig.StartExample("orders")
-	defer demo.Stop()
+	pair := dualtest.Start(map[string]int32{"orders": 1})
+	defer pair.Close()
 	ctx := context.Background()
-	w := openWriter(demo, dualwrite.Options{Ack: dualwrite.AckCluster})
+	w := openWriter(pair, dualwrite.Options{Ack: dualwrite.AckCluster})
 
 	for _, step := range []string{"placed", "paid", "shipped"} {
 		err := w.Produce(ctx, order(step), func(r dualwrite.Receipt, err error) {
@@ -79,12 +79,12 @@ func ExampleWriter_Produce() {
 
 // A cluster that dies changes nothing for the caller. It is refilled when it returns.
 func ExampleWriter_ProduceSync() {
-	demo := rig.StartExample("orders")
-	defer demo.Stop()
+	pair := dualtest.Start(map[string]int32{"orders": 1})
+	defer pair.Close()
 	ctx := context.Background()
-	w := openWriter(demo, dualwrite.Options{Ack: dualwrite.AckCluster})
+	w := openWriter(pair, dualwrite.Options{Ack: dualwrite.AckCluster})
 
-	demo.A.Kill()
+	pair.A.Kill()
 	receipt, err := w.ProduceSync(ctx, order("paid"))
 	check(err)
 	fmt.Println("in a:", receipt.InA, "in b:", receipt.InB)
@@ -94,13 +94,13 @@ func ExampleWriter_ProduceSync() {
 
 // Before the volume goes away, see that no record is left only on it.
 func ExampleWriter_Drain() {
-	demo := rig.StartExample("orders")
-	defer demo.Stop()
+	pair := dualtest.Start(map[string]int32{"orders": 1})
+	defer pair.Close()
 	ctx := context.Background()
-	w := openWriter(demo, dualwrite.Options{})
+	w := openWriter(pair, dualwrite.Options{})
 
-	demo.A.Kill()
-	demo.B.Kill()
+	pair.A.Kill()
+	pair.B.Kill()
 	_, err := w.ProduceSync(ctx, order("paid"))
 	check(err)
 
@@ -110,7 +110,7 @@ func ExampleWriter_Drain() {
 		fmt.Println("keep the volume; records only on it:", left.OnlyOnDisk)
 	}
 
-	check(demo.B.Restart())
+	pair.B.Restart()
 	fmt.Println("with b back:", w.Drain(ctx))
 	check(w.Close(ctx))
 	// Output:
@@ -120,12 +120,12 @@ func ExampleWriter_Drain() {
 
 // Close leaves on disk what a cluster is still owed, and Status tells how much that is.
 func ExampleWriter_Status() {
-	demo := rig.StartExample("orders")
-	defer demo.Stop()
+	pair := dualtest.Start(map[string]int32{"orders": 1})
+	defer pair.Close()
 	ctx := context.Background()
-	w := openWriter(demo, dualwrite.Options{Ack: dualwrite.AckCluster})
+	w := openWriter(pair, dualwrite.Options{Ack: dualwrite.AckCluster})
 
-	demo.B.Kill()
+	pair.B.Kill()
 	_, err := w.ProduceSync(ctx, order("paid"))
 	check(err)
 	check(w.Close(ctx))
@@ -143,13 +143,13 @@ func ExampleWriter_Status() {
 
 // A service that would rather shed load than wait, or use the disk.
 func ExampleStrategy_drop() {
-	demo := rig.StartExample("orders")
-	defer demo.Stop()
+	pair := dualtest.Start(map[string]int32{"orders": 1})
+	defer pair.Close()
 	ctx := context.Background()
-	w := openWriter(demo, dualwrite.Options{Strategy: dualwrite.Drop, MaxMemory: 64 << 10})
+	w := openWriter(pair, dualwrite.Options{Strategy: dualwrite.Drop, MaxMemory: 64 << 10})
 
-	demo.A.Kill()
-	demo.B.Kill()
+	pair.A.Kill()
+	pair.B.Kill()
 	var err error
 	for err == nil {
 		err = w.Produce(ctx, order("viewed"), nil)
@@ -164,10 +164,10 @@ func ExampleStrategy_drop() {
 }
 
 func ExampleEvents() {
-	demo := rig.StartExample("orders")
-	defer demo.Stop()
+	pair := dualtest.Start(map[string]int32{"orders": 1})
+	defer pair.Close()
 	down := make(chan cluster.Name, 1)
-	w := openWriter(demo, dualwrite.Options{Events: dualwrite.Events{
+	w := openWriter(pair, dualwrite.Options{Events: dualwrite.Events{
 		Cluster: func(c dualwrite.ClusterStatus) {
 			if c.State == dualwrite.Down && c.Name == cluster.B {
 				select {
@@ -180,14 +180,14 @@ func ExampleEvents() {
 		DeadLetter: func(d dualwrite.DeadLetter) { slog.Error("dead letter", "stamp", d.Stamp, "error", d.Err) },
 	}})
 
-	demo.B.Kill()
+	pair.B.Kill()
 	fmt.Println("cluster", <-down, "is down")
 	check(w.Close(context.Background()))
 	// Output: cluster b is down
 }
 
-func openWriter(demo rig.Example, opts dualwrite.Options) *dualwrite.Writer {
-	opts.Dir, opts.A, opts.B = demo.Dir, cluster.At(demo.A.Addr()), cluster.At(demo.B.Addr())
+func openWriter(pair *dualtest.Pair, opts dualwrite.Options) *dualwrite.Writer {
+	opts.Dir, opts.A, opts.B = pair.Dir, pair.A.Config(), pair.B.Config()
 	opts.Logger = slog.New(slog.DiscardHandler)
 	w, err := dualwrite.Open(opts)
 	check(err)

@@ -7,7 +7,7 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 	"github.com/twmb/franz-go/pkg/kerr"
 
-	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
 
 // brokerErrors returns Kafka's list, as a client other than librdkafka has it.
@@ -29,7 +29,7 @@ func brokerErrors(t *testing.T) map[kafka.ErrorCode]*kerr.Error {
 func TestNothingRetriableIsAVerdict(t *testing.T) {
 	for code, e := range brokerErrors(t) {
 		// Kafka's own client retries CONCURRENT_TRANSACTIONS, which kerr does not flag.
-		if (e.Retriable || e == kerr.ConcurrentTransactions) && faultOf(code) == outbox.Verdict {
+		if (e.Retriable || e == kerr.ConcurrentTransactions) && faultOf(code) == outbox.Refused {
 			t.Errorf("%s (%d) is retriable, but is taken for a verdict", e.Message, code)
 		}
 	}
@@ -38,16 +38,16 @@ func TestNothingRetriableIsAVerdict(t *testing.T) {
 func TestEveryBrokerErrorHasItsFault(t *testing.T) {
 	notOutages := map[*kerr.Error]outbox.Fault{
 		// What a leader answers when it will not append the batch that it was sent.
-		kerr.MessageTooLarge:       outbox.Verdict,
-		kerr.RecordListTooLarge:    outbox.Verdict,
-		kerr.InvalidRecord:         outbox.Verdict,
-		kerr.InvalidTimestamp:      outbox.Verdict,
-		kerr.InvalidTopicException: outbox.Verdict,
+		kerr.MessageTooLarge:       outbox.Refused,
+		kerr.RecordListTooLarge:    outbox.Refused,
+		kerr.InvalidRecord:         outbox.Refused,
+		kerr.InvalidTimestamp:      outbox.Refused,
+		kerr.InvalidTopicException: outbox.Refused,
 		// What it answers when it and the producer disagree, which a new producer mends.
-		kerr.OutOfOrderSequenceNumber: outbox.Bystander,
-		kerr.DuplicateSequenceNumber:  outbox.Bystander,
-		kerr.UnknownProducerID:        outbox.Bystander,
-		kerr.InvalidProducerEpoch:     outbox.Bystander,
+		kerr.OutOfOrderSequenceNumber: outbox.Aborted,
+		kerr.DuplicateSequenceNumber:  outbox.Aborted,
+		kerr.UnknownProducerID:        outbox.Aborted,
+		kerr.InvalidProducerEpoch:     outbox.Aborted,
 	}
 	for code, e := range brokerErrors(t) {
 		want, listed := notOutages[e]
@@ -64,7 +64,7 @@ func TestEveryBrokerErrorHasItsFault(t *testing.T) {
 func TestNoOtherCodeIsAVerdict(t *testing.T) {
 	known := brokerErrors(t)
 	for code := kafka.ErrorCode(math.MinInt16); code <= math.MaxInt16; code++ {
-		if known[code] == nil && faultOf(code) == outbox.Verdict {
+		if known[code] == nil && faultOf(code) == outbox.Refused {
 			t.Errorf("%s (%d) is taken for a verdict", code, code)
 		}
 	}
@@ -76,7 +76,7 @@ func TestRecordsDroppedForAnothersFaultAreBystanders(t *testing.T) {
 		kafka.ErrInvalidDifferentRecord, kafka.ErrPurgeQueue, kafka.ErrPurgeInflight,
 		kafka.ErrFatal, kafka.ErrGaplessGuarantee, kafka.ErrDestroy,
 	} {
-		if got := faultOf(code); got != outbox.Bystander {
+		if got := faultOf(code); got != outbox.Aborted {
 			t.Errorf("%s is fault %d, want a bystander", code, got)
 		}
 	}

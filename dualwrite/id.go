@@ -6,8 +6,9 @@ import (
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	"github.com/dualkafka/dualkafka/internal/header"
-	"github.com/dualkafka/dualkafka/internal/record"
+	"github.com/dualkafka/dualkafka/internal/broker/model"
+	"github.com/dualkafka/dualkafka/internal/codec/header"
+	"github.com/dualkafka/dualkafka/internal/codec/record"
 )
 
 const (
@@ -28,7 +29,7 @@ func SetID(msg *kafka.Message, id string) {
 	msg.Headers = append(others, kafka.Header{Key: IDHeader, Value: []byte(id)})
 }
 
-func checkID(msg *kafka.Message) error {
+func checkID(msg *model.Record) error {
 	switch id, given := record.GivenID(msg); {
 	case given && len(id) == 0:
 		return fmt.Errorf("%w: its id, in the header %s, is empty", ErrInvalidRecord, IDHeader)

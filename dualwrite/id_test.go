@@ -11,8 +11,8 @@ import (
 
 	"github.com/dualkafka/dualkafka/dualwrite"
 	"github.com/dualkafka/dualkafka/fallback"
-	"github.com/dualkafka/dualkafka/internal/header"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/codec/header"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 func named(id string) *kafka.Message {
@@ -23,7 +23,7 @@ func named(id string) *kafka.Message {
 }
 
 func headerOf(m *kafka.Message) header.Header {
-	return header.Read(m, header.PlaceOf(*m.TopicPartition.Topic, m.TopicPartition.Partition))
+	return header.Read(rig.Fetched(m), header.PlaceOf(*m.TopicPartition.Topic, m.TopicPartition.Partition))
 }
 
 func TestAnIDThatIsEmptyOrTooLongIsRefusedByName(t *testing.T) {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 // oweB leaves a directory that owes cluster b records 10 to 99, which a has.

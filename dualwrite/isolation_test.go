@@ -14,8 +14,8 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/sandbox"
+	"github.com/dualkafka/dualkafka/internal/broker/sandbox"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 var limited = map[string]string{"max.message.bytes": "100000"}
@@ -39,7 +39,7 @@ func TestABadRecordCostsAFewRoundTrips(t *testing.T) {
 		bad     []byte
 		takenBy int
 	}{
-		"too large, by a hidden limit": {prepare: func(p *pair) { p.remake(1, limited, p.both()...); hideSettings(p.b) }},
+		"too large, by a hidden limit": {prepare: func(p *pair) { p.remake(1, limited, p.both()...); rig.HideSettings(p.b) }},
 		"too large for b alone":        {prepare: func(p *pair) { p.remake(1, limited, p.b) }, takenBy: 1},
 		"too large when compressed":    {prepare: func(p *pair) { p.remake(1, limited, p.both()...) }, adjust: property("compression.type", "lz4")},
 		"invalid, and not named": {bad: poison, prepare: func(p *pair) {
@@ -63,7 +63,8 @@ func TestABadRecordCostsAFewRoundTrips(t *testing.T) {
 			for n := range records {
 				m := message(n, 200)
 				if n%every == every/2 {
-					if bad, m.Value = append(bad, n), c.bad; c.bad == nil {
+					bad, m.Value = append(bad, n), c.bad
+					if c.bad == nil {
 						m.Value = rig.Noise(uint64(n), 150_000-n) // each is a new question
 					}
 				}

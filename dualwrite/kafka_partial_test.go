@@ -13,9 +13,9 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/kafkatest"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/testkit/kafkatest"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 // wantSpillsAlone requires that cluster a takes nothing for the sick shards and says so in these words, that their

@@ -14,9 +14,9 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/kafkatest"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/testkit/kafkatest"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 // A poison is a kind of record that a topic with these settings refuses.
@@ -53,7 +53,7 @@ func inOneBatch(o *dualwrite.Options) {
 func (r *trial) createHidden(role string, partitions int, configs map[string]string) []shard {
 	r.t.Helper()
 	shards := r.create(role, partitions, configs)
-	for _, c := range r.clusters {
+	for _, c := range r.project.Clusters() {
 		rig.Must(r.t, c.Deny(shards[0].topic, kafka.ACLOperationDescribeConfigs))
 	}
 	return shards
@@ -114,7 +114,7 @@ func refusedByBothIsADeadLetter(t *testing.T, project *kafkatest.Project) {
 func refusedAfterItsReceiptIsAnEvent(t *testing.T, project *kafkatest.Project) {
 	r := newTrial(t, project)
 	strict := r.create("strict", 1, oversized.configs)[0]
-	for _, c := range r.clusters {
+	for _, c := range r.project.Clusters() {
 		rig.Must(t, c.Deny(strict.topic, kafka.ACLOperationWrite, kafka.ACLOperationDescribeConfigs))
 	}
 	// The first record makes the topic known, so that the receipts of the rest have stamps.
@@ -126,7 +126,7 @@ func refusedAfterItsReceiptIsAnEvent(t *testing.T, project *kafkatest.Project) {
 	r.flush()
 	r.wantReceipts(0, r.next, "only the fallback", onlyInFallback)
 
-	for _, c := range r.clusters {
+	for _, c := range r.project.Clusters() {
 		rig.Must(t, c.Allow(strict.topic))
 	}
 	r.finish()
@@ -186,9 +186,10 @@ func rebuildsKeepTheOrder(t *testing.T, project *kafkatest.Project) {
 	r.finish()
 	r.wantDead(dead, shards[0], keyless.code, false)
 
-	for _, c := range r.clusters {
+	for _, c := range r.project.Clusters() {
 		bystander, err := c.Producers(shards[2].topic, shards[2].partition)
-		if rig.Must(t, err); bystander != 2 {
+		rig.Must(t, err)
+		if bystander != 2 {
 			t.Errorf("%s saw %d producers in %d rounds; want the bystander disturbed by the first alone", c.Name(), bystander, rounds)
 		}
 	}

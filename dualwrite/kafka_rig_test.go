@@ -17,8 +17,8 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/kafkatest"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/kafkatest"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 // A shard is one partition of one topic.
@@ -31,10 +31,10 @@ type shard struct {
 // the brokers, and keep apart by their topics.
 type trial struct {
 	*writer
-	opts     dualwrite.Options
-	clusters [2]*kafkatest.Cluster
-	next     int
-	want     [2]map[shard][]int
+	opts    dualwrite.Options
+	project *kafkatest.Project
+	next    int
+	want    [2]map[shard][]int
 
 	lettersMu sync.Mutex
 	letters   []dualwrite.DeadLetter
@@ -42,7 +42,7 @@ type trial struct {
 
 func newTrial(t *testing.T, project *kafkatest.Project, adjust ...func(*dualwrite.Options)) *trial {
 	t.Helper()
-	r := &trial{clusters: [2]*kafkatest.Cluster{project.A, project.B}, want: [2]map[shard][]int{{}, {}}}
+	r := &trial{project: project, want: [2]map[shard][]int{{}, {}}}
 	opts := dualwrite.Options{
 		Dir: t.TempDir(), A: cluster.At(project.A.Addr()), B: cluster.At(project.B.Addr()),
 		Logger: slog.New(slog.NewTextHandler(rig.Output(t), nil)),
@@ -68,9 +68,7 @@ func (r *trial) topicName(role string) string {
 func (r *trial) create(role string, partitions int, configs map[string]string) []shard {
 	r.t.Helper()
 	name := r.topicName(role)
-	for _, c := range r.clusters {
-		rig.Must(r.t, c.CreateTopic(name, partitions, configs))
-	}
+	rig.Must(r.t, r.project.CreateTopic(name, partitions, configs))
 	shards := make([]shard, partitions)
 	for p := range shards {
 		shards[p] = shard{name, int32(p)}
@@ -126,7 +124,7 @@ func (r *trial) finish() dualwrite.Status {
 	r.awaitNoBacklog()
 	for c, want := range r.want {
 		r.awaitState(cluster.Name(c), dualwrite.Healthy)
-		got := r.firstCopies(r.clusters[c], want)
+		got := r.firstCopies(r.project.Clusters()[c], want)
 		for at, ns := range want {
 			if !slices.Equal(got[at], ns) {
 				same := 0

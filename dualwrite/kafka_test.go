@@ -5,7 +5,7 @@ package dualwrite_test
 import (
 	"testing"
 
-	"github.com/dualkafka/dualkafka/internal/kafkatest"
+	"github.com/dualkafka/dualkafka/internal/testkit/kafkatest"
 )
 
 // Brokers take far longer to start than these cases take to run, so all share one pair of clusters.

@@ -10,8 +10,8 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/kafkatest"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/kafkatest"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 func topicChangesStrandNothing(t *testing.T, project *kafkatest.Project) {
@@ -35,7 +35,7 @@ func topicChangesStrandNothing(t *testing.T, project *kafkatest.Project) {
 	r.sendKeyed(name, 20, 80, 20)
 	r.flush()
 	r.awaitNoBacklog()
-	for _, c := range r.clusters {
+	for _, c := range r.project.Clusters() {
 		wantByKey(t, c.Addr(), name, span(20, 80))
 	}
 	for n, want := range map[int]error{mistyped: dualwrite.ErrUnknownTopic, compacting: cluster.ErrCompacted} {
@@ -56,7 +56,7 @@ func topicChangesStrandNothing(t *testing.T, project *kafkatest.Project) {
 	r.close()
 
 	// It grows while no writer runs.
-	for _, c := range r.clusters {
+	for _, c := range r.project.Clusters() {
 		rig.AddPartitions(t, c.Addr(), name, 8)
 	}
 	w := open(t, r.opts)

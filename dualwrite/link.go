@@ -10,14 +10,13 @@ import (
 	"sync"
 	"time"
 
-	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
-
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/header"
-	"github.com/dualkafka/dualkafka/internal/outbox"
-	"github.com/dualkafka/dualkafka/internal/record"
-	"github.com/dualkafka/dualkafka/internal/wake"
+	"github.com/dualkafka/dualkafka/internal/base/wake"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/broker/model"
+	"github.com/dualkafka/dualkafka/internal/codec/header"
+	"github.com/dualkafka/dualkafka/internal/codec/record"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
@@ -27,7 +26,7 @@ type link struct {
 	name   cluster.Name
 	target client.Target
 
-	carriers [2]*carrier // indexed by outbox.Carrier
+	slots    [2]*slot // indexed by outbox.ProducerKind
 	surveyor client.Renewable[*client.Surveyor]
 
 	send     wake.Signal
@@ -48,8 +47,8 @@ func newLink(w *Writer, name cluster.Name, cfg cluster.Config) (*link, error) {
 	l := &link{w: w, name: name, send: wake.New(), resurvey: wake.New(), create: wake.New(), surveyed: make(chan struct{})}
 	l.target = client.Target{Config: cfg, Log: w.opts.Logger.With("cluster", name), OnDown: l.resurvey.Ring}
 	err := l.renewSurveyor()
-	for role := 0; role < len(l.carriers) && err == nil; role++ {
-		l.carriers[role], err = newCarrier(l, outbox.Carrier(role))
+	for kind := 0; kind < len(l.slots) && err == nil; kind++ {
+		l.slots[kind], err = newSlot(l, outbox.ProducerKind(kind))
 	}
 	if err != nil {
 		l.surveyor.Close()
@@ -63,8 +62,8 @@ func (l *link) renewSurveyor() error { return l.surveyor.Set(client.NewSurveyor(
 // discard closes a link that was never run.
 func (l *link) discard() {
 	l.tasks.Go(l.surveyor.Close)
-	for _, c := range l.carriers {
-		l.tasks.Go(c.producer.Close)
+	for _, s := range l.slots {
+		l.tasks.Go(s.producer.Close)
 	}
 	l.tasks.Wait()
 }
@@ -72,31 +71,32 @@ func (l *link) discard() {
 func (l *link) run(ctx context.Context) {
 	l.tasks.Go(func() { l.surveyUntil(ctx) })
 	l.tasks.Go(func() { l.createUntil(ctx) })
-	for _, c := range l.carriers {
-		l.tasks.Go(func() { c.run(ctx) })
-		l.tasks.Go(func() { c.watch(ctx) })
+	for _, s := range l.slots {
+		l.tasks.Go(func() { s.run(ctx) })
+		l.tasks.Go(func() { s.watch(ctx) })
 	}
 	l.tasks.Go(func() { l.watchSurveyor(ctx) })
 	// librdkafka's copies come from the C heap of whichever thread makes them, and each thread's stays at its peak.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	var sends []outbox.Send
+	var buf outbox.SendBuffer
 	for ctx.Err() == nil {
-		// Taken together with the sends: those of a flight that has been voided must not reach its successor.
+		// Taken together with the sends: those that a Rewind has voided must not reach the next producer.
+		var sends []outbox.Send
 		var producers [2]producer
 		l.w.step(func(o *outbox.Outbox, now outbox.Time) {
-			sends = o.NextSends(int(l.name), sends, now)
-			for role, c := range l.carriers {
-				producers[role] = c.producer
+			sends = o.NextSends(int(l.name), &buf, now)
+			for kind, s := range l.slots {
+				producers[kind] = s.producer
 			}
 		})
 		for i := range sends {
-			if p := producers[sends[i].Carrier]; p != nil { // else a Rewind follows
+			if p := producers[sends[i].Producer]; p != nil { // else a Rewind follows
 				l.hand(&sends[i], p)
 			}
+			sends[i].Entries = nil // each keeps all that was read from disk with it
 		}
-		clear(sends)
-		sends = sends[:0]
+		buf.Reset()
 		select {
 		case <-l.send:
 		case <-ctx.Done():
@@ -113,30 +113,28 @@ func (l *link) hand(send *outbox.Send, p producer) {
 		return
 	}
 	text := stampText{place: header.PlaceOf(send.Queue.Topic, send.Queue.Partition)}
-	queued, err := p.Send(len(send.Entries), func(i int, m *kafka.Message) error {
-		entry := &send.Entries[i]
-		m.TopicPartition = kafka.TopicPartition{Topic: &send.Queue.Topic, Partition: send.Queue.Partition}
-		m.Opaque = &send.Tickets[i]
-		fields, err := record.Unpack(entry.Data, m)
-		m.Headers = append(m.Headers, kafka.Header{Key: stamp.Header, Value: text.of(entry.Stamp, fields, m.Timestamp)})
-		return err
+	queued, err := p.Send(client.Run[*outbox.Ticket]{
+		Partition: client.Partition{Topic: send.Queue.Topic, Number: send.Queue.Partition}, Tag: send.Ticket, Len: len(send.Entries),
+		Fill: func(i int, r *model.Record) error {
+			entry := &send.Entries[i]
+			fields, err := record.Unpack(entry.Data, r)
+			r.Headers = append(r.Headers, model.Header{Key: stamp.Header, Value: text.of(entry.Stamp, fields, r.Timestamp)})
+			return err
+		},
 	})
-	if err == nil || errors.Is(err, client.ErrClosed) { // a Rewind follows a closed carrier
+	if err == nil || errors.Is(err, client.ErrClosed) { // a Rewind follows a closed producer
 		return
 	}
-	c := l.carriers[send.Carrier]
+	s := l.slots[send.Producer]
+	failed := client.Delivery{First: queued, Count: len(send.Entries), Err: err}
 	switch {
-	case send.Carrier == outbox.Stream:
-		c.report([]client.Report[outbox.Ticket]{{Ticket: &send.Tickets[queued], Err: err}})
+	case send.Producer == outbox.Gapless:
+		failed.Count = 1
 	case queued > 0: // part of a batch is waiting for the rest
-		c.rebuild.Ring()
-	default:
-		reports := make([]client.Report[outbox.Ticket], len(send.Tickets))
-		for i := range reports {
-			reports[i] = client.Report[outbox.Ticket]{Ticket: &send.Tickets[i], Err: err}
-		}
-		c.report(reports)
+		s.rebuild.Ring()
+		return
 	}
+	s.report([]client.Report[*outbox.Ticket]{{Tag: send.Ticket, Delivery: failed}})
 }
 
 // A stampText formats the headers of a Send into one buffer. Their stamps seldom differ in more than the seq.
@@ -153,7 +151,8 @@ func (t *stampText) of(s stamp.Stamp, fields []byte, timestamp time.Time) []byte
 		t.stream, t.prefix = stream, bytes.LastIndexByte(t.text, ':')+1
 	}
 	// A record of format 1 goes as its release would have sent it. With more, it might be too large.
-	if t.text = strconv.AppendUint(t.text[:t.prefix], s.Seq, 10); fields != nil {
+	t.text = strconv.AppendUint(t.text[:t.prefix], s.Seq, 10)
+	if fields != nil {
 		t.text = header.AppendChecks(append(t.text, fields...), t.place, timestamp)
 	}
 	return t.text

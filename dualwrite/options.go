@@ -8,9 +8,10 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/problems"
-	"github.com/dualkafka/dualkafka/internal/route"
+	"github.com/dualkafka/dualkafka/internal/base/defaults"
+	"github.com/dualkafka/dualkafka/internal/base/problems"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/write/route"
 )
 
 // Options configure a Writer. Dir and A are required; the other zero values are good defaults.
@@ -32,7 +33,8 @@ type Options struct {
 	SpillAfter time.Duration
 
 	// MaxMemory bounds the bytes of records and pending receipts that the writer holds. The default is 64 MiB, and
-	// the least 64 KiB. Each cluster's producer holds copies of up to a quarter as much again.
+	// the least 64 KiB. Each cluster's producer holds copies of up to a quarter as much again, or with over 32
+	// busy partitions up to half. It may always hold one record of each partition.
 	MaxMemory int64
 
 	// MaxDisk is the fallback's quota, in real bytes on disk. The default is 8 GiB, and the least 1 MiB. The writer
@@ -49,20 +51,17 @@ type Options struct {
 }
 
 const (
-	defaultSpillAfter = time.Second
-	defaultMaxMemory  = 64 << 20
-	defaultMaxDisk    = 8 << 30
-	leastMemory       = 64 << 10
-	leastDisk         = 1 << 20
-	freeSpaceFloor    = 128 << 20
+	leastMemory    = 64 << 10
+	leastDisk      = 1 << 20
+	freeSpaceFloor = 128 << 20
 	// maxRefusals is low enough for all of a partition's to be written again in each commit.
 	maxRefusals = 10_000
 )
 
 func (o Options) withDefaults() Options {
-	o.SpillAfter = cmp.Or(o.SpillAfter, defaultSpillAfter)
-	o.MaxMemory = cmp.Or(o.MaxMemory, defaultMaxMemory)
-	o.MaxDisk = cmp.Or(o.MaxDisk, defaultMaxDisk)
+	o.SpillAfter = cmp.Or(o.SpillAfter, defaults.SpillAfter)
+	o.MaxMemory = cmp.Or(o.MaxMemory, defaults.MaxMemory)
+	o.MaxDisk = cmp.Or(o.MaxDisk, defaults.MaxDisk)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	return o
 }

@@ -14,8 +14,7 @@ import (
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
 	"github.com/dualkafka/dualkafka/fallback"
-	"github.com/dualkafka/dualkafka/internal/header"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
@@ -62,7 +61,7 @@ func TestRecordsAreTheSameInBothClustersAndThroughTheDisk(t *testing.T) {
 		t.Fatalf("a has %v, b has %v", a, b)
 	}
 	receipt, _, _ := w.result(0)
-	wantHeaders := []kafka.Header{headers[0], headers[2], headers[3], *header.Find(a[0])}
+	wantHeaders := []kafka.Header{headers[0], headers[2], headers[3], kafka.Header(*rig.Fetched(a[0]).Header(stamp.Header))}
 	if h := headerOf(a[0]); h.Stamp != receipt.Stamp || time.Since(h.WallTime()) > time.Hour {
 		t.Errorf("the first record's header is %+v", h)
 	}

@@ -6,12 +6,12 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"github.com/dualkafka/dualkafka/internal/control"
-	"github.com/dualkafka/dualkafka/internal/problems"
+	"github.com/dualkafka/dualkafka/internal/base/problems"
+	"github.com/dualkafka/dualkafka/internal/store/control"
 )
 
-// storeName matches the two stores, and the originals that a salvage keeps beside them.
-var storeName = regexp.MustCompile(`^(fallback|sequencer)(\.damaged-\d+)?$`)
+// storeName matches the two stores, the originals that a salvage keeps beside them, and a gateway's folder.
+var storeName = regexp.MustCompile(`^(fallback|sequencer|gateway)(\.damaged-\d+)?$`)
 
 // makePrivate closes to other users a directory that was made by hand, or restored with other modes. The stores are
 // always closed, and hold all the records. The directory around them is left as it is if it is also in other use, or

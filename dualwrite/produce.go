@@ -6,16 +6,21 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/header"
-	"github.com/dualkafka/dualkafka/internal/outbox"
-	"github.com/dualkafka/dualkafka/internal/record"
-	"github.com/dualkafka/dualkafka/internal/wake"
+	"github.com/dualkafka/dualkafka/internal/base/wake"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/broker/model"
+	"github.com/dualkafka/dualkafka/internal/codec/header"
+	"github.com/dualkafka/dualkafka/internal/codec/record"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
+
+// A small record is packed in one of these, and the outbox copies it from there.
+var packingBuffers = sync.Pool{New: func() any { return new([outbox.CopiedBytes]byte) }}
 
 // Produce accepts a copy of msg, and later calls done with its receipt. Records of one partition are delivered in
 // the order that they were accepted.
@@ -29,18 +34,35 @@ import (
 // nil, done is called exactly once. Callbacks run one at a time on the writer's own goroutine: keep them short, and
 // do not wait for the writer in one. done may be nil.
 func (w *Writer) Produce(ctx context.Context, msg *kafka.Message, done func(Receipt, error)) error {
-	if err := w.checkMessage(msg); err != nil {
+	if msg == nil || msg.TopicPartition.Topic == nil {
+		return fmt.Errorf("%w: it has no topic", ErrInvalidRecord)
+	}
+	topic, partition := *msg.TopicPartition.Topic, msg.TopicPartition.Partition
+	headers := make([]model.Header, 0, 8)
+	for _, h := range msg.Headers {
+		headers = append(headers, model.Header(h))
+	}
+	r := model.Record{Key: msg.Key, Value: msg.Value, Headers: headers, Timestamp: msg.Timestamp}
+	if err := w.check(topic, partition, &r); err != nil {
 		return err
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	now := time.Now()
-	topic := *msg.TopicPartition.Topic
-	if err := w.screen(topic, len(msg.Key)+len(msg.Value)); err != nil {
-		return err
+	if size := len(msg.Key) + len(msg.Value); size >= worthScreening {
+		if err := w.screen(topic, size); err != nil {
+			return err
+		}
 	}
-	entry := outbox.Entry{Partition: msg.TopicPartition.Partition, Data: record.Pack(msg, now)}
+	return w.produce(ctx, topic, partition, &r, done)
+}
+
+// produce is for a record that has been checked.
+func (w *Writer) produce(ctx context.Context, topic string, partition int32, r *model.Record, done func(Receipt, error)) error {
+	now := time.Now()
+	buffer := packingBuffers.Get().(*[outbox.CopiedBytes]byte)
+	defer packingBuffers.Put(buffer)
+	entry := outbox.Entry{Partition: partition, Data: record.Append(buffer[:0], r, now)}
 	for {
 		err := w.offer(ctx, topic, entry, done, now)
 		switch {
@@ -81,16 +103,16 @@ func (w *Writer) offer(ctx context.Context, topic string, entry outbox.Entry, do
 	return w.awaitRoom(ctx, func() error { return w.admit(topic, entry, done, time.Now()) })
 }
 
-// screen spares the copying of a large record that is about to be turned away.
+// worthScreening is the size from which a record that is about to be turned away is not copied first.
+const worthScreening = 32 << 10
+
+// screen refuses what the topic's settings rule out for a record of that size.
 func (w *Writer) screen(topic string, size int) (err error) {
-	const worthAsking = 32 << 10
-	if size >= worthAsking {
-		w.step(func(o *outbox.Outbox, now outbox.Time) {
-			if why := o.Screen(topic, size, now); why != outbox.None {
-				err = rejection(why, topic, kafka.PartitionAny)
-			}
-		})
-	}
+	w.step(func(o *outbox.Outbox, now outbox.Time) {
+		if why := o.Screen(topic, size, now); why != outbox.None {
+			err = rejection(why, topic, kafka.PartitionAny)
+		}
+	})
 	return err
 }
 
@@ -106,7 +128,7 @@ func (w *Writer) admit(topic string, entry outbox.Entry, done func(Receipt, erro
 	if why := w.outbox.Append(topic, entry, w.receipts.nextToken()); why != outbox.None {
 		return rejection(why, topic, entry.Partition)
 	}
-	w.receipts.expect(done)
+	w.receipts.expect(done, entry.At)
 	return nil
 }
 
@@ -151,25 +173,21 @@ func (w *Writer) whyFull() error {
 	return full
 }
 
-// checkMessage refuses what can be refused before stamping, so that the refusal leaves no gap.
-func (w *Writer) checkMessage(msg *kafka.Message) error {
-	if msg == nil || msg.TopicPartition.Topic == nil {
-		return fmt.Errorf("%w: it has no topic", ErrInvalidRecord)
-	}
-	topic := *msg.TopicPartition.Topic
+// check refuses what can be refused before stamping, so that the refusal leaves no gap.
+func (w *Writer) check(topic string, partition int32, msg *model.Record) error {
 	if err := client.CheckTopic(topic); err != nil {
 		return fmt.Errorf("%w: %w", ErrInvalidRecord, err)
 	}
-	if partition := msg.TopicPartition.Partition; partition < kafka.PartitionAny {
+	if partition < kafka.PartitionAny {
 		return fmt.Errorf("%w: topic %q can have no partition %d", ErrInvalidRecord, topic, partition)
 	}
 	// The binding takes timestamps through UnixNano, which ends in 2262.
 	if t := msg.Timestamp; !t.IsZero() && (t.Unix() < 0 || t.Unix() >= math.MaxInt64/int64(time.Second)) {
-		return fmt.Errorf("%w: its timestamp, %v, is not between 1970 and 2262", ErrInvalidRecord, t.UTC())
+		return fmt.Errorf("%w: its timestamp, %v, is not between 1970 and 2262", ErrInvalidRecord, t.UTC().String()) // t would put the headers on the heap
 	}
 	for _, h := range msg.Headers {
 		if strings.IndexByte(h.Key, 0) >= 0 {
-			return fmt.Errorf("%w: the binding would cut the header key %q at its zero byte", ErrInvalidRecord, h.Key)
+			return fmt.Errorf("%w: librdkafka would cut the header key %q at its zero byte", ErrInvalidRecord, h.Key)
 		}
 	}
 	if err := checkID(msg); err != nil {

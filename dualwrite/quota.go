@@ -3,7 +3,7 @@ package dualwrite
 import (
 	"fmt"
 
-	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
 
 // compactionRoom is the most of the quota that is kept free for Pebble to work in.

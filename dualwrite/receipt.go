@@ -8,9 +8,10 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/outbox"
-	"github.com/dualkafka/dualkafka/internal/problems"
-	"github.com/dualkafka/dualkafka/internal/wake"
+	"github.com/dualkafka/dualkafka/internal/base/histogram"
+	"github.com/dualkafka/dualkafka/internal/base/problems"
+	"github.com/dualkafka/dualkafka/internal/base/wake"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
@@ -39,11 +40,13 @@ type dispatcher struct {
 	accepted uint64
 	settled  uint64 // those whose callback has returned
 	flushes  []*flush
+	times    histogram.Histogram // that those took
 }
 
 type pending struct {
 	callback func(Receipt, error)
 	number   uint64 // counts accepted records, from 1
+	at       outbox.Time
 }
 
 type flush struct {
@@ -63,10 +66,10 @@ func (d *dispatcher) nextToken() outbox.Token {
 	return d.free[len(d.free)-1]
 }
 
-func (d *dispatcher) expect(callback func(Receipt, error)) {
+func (d *dispatcher) expect(callback func(Receipt, error), at outbox.Time) {
 	token := d.nextToken()
 	d.accepted++
-	d.free, d.slots[token] = d.free[:len(d.free)-1], pending{callback, d.accepted}
+	d.free, d.slots[token] = d.free[:len(d.free)-1], pending{callback, d.accepted, at}
 }
 
 func (d *dispatcher) run() {
@@ -83,6 +86,7 @@ func (d *dispatcher) run() {
 		outcomes = d.w.outbox.TakeOutcomes(outcomes)
 		due = d.claim(outcomes, due[:0])
 		d.w.unlock()
+		dueAt := d.w.clock.Now()
 
 		for i := range outcomes {
 			d.deliver(&outcomes[i], due[i].callback)
@@ -90,7 +94,7 @@ func (d *dispatcher) run() {
 
 		d.w.mu.Lock()
 		d.w.outbox.Release(len(outcomes))
-		d.count(due)
+		d.count(due, dueAt)
 		d.w.unlock()
 		clear(outcomes)
 		clear(due)
@@ -143,15 +147,17 @@ func refusal(letter *outbox.DeadLetter) error {
 }
 
 // count notes the callbacks that have returned, and ends each Flush that waited for no others.
-func (d *dispatcher) count(returned []pending) {
+func (d *dispatcher) count(returned []pending, dueAt outbox.Time) {
 	for _, p := range returned {
 		if p.number == 0 {
 			continue
 		}
 		d.settled++
+		d.times.Add(dueAt - p.at)
 		for _, f := range d.flushes {
 			if p.number <= f.upTo {
-				if f.left--; f.left == 0 {
+				f.left--
+				if f.left == 0 {
 					close(f.done)
 				}
 			}

@@ -7,14 +7,13 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/sandbox"
+	"github.com/dualkafka/dualkafka/internal/broker/sandbox"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 const strict = "strict"
@@ -23,13 +22,9 @@ const strict = "strict"
 func (p *pair) withStrictTopic() *pair {
 	for _, c := range []*sandbox.Cluster{p.a, p.b} {
 		rig.Must(p.t, c.Fake().CreateTopic(strict, 1, map[string]string{"max.message.bytes": "1000"}))
-		hideSettings(c)
+		rig.HideSettings(c)
 	}
 	return p
-}
-
-func hideSettings(c *sandbox.Cluster) {
-	c.Fake().Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeConfigs}, Err: kerr.TopicAuthorizationFailed, Count: -1})
 }
 
 func (w *writer) sendStrict(size int) error {

@@ -14,8 +14,8 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/sandbox"
+	"github.com/dualkafka/dualkafka/internal/broker/sandbox"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 const topic = "orders"
@@ -106,7 +106,8 @@ func (w *writer) produce(ctx context.Context, n int, m *kafka.Message) error {
 		if _, again := w.receipts[n]; again {
 			w.t.Errorf("record %d has a second receipt", n)
 		}
-		if w.receipts[n] = r; err != nil {
+		w.receipts[n] = r
+		if err != nil {
 			w.errs[n] = err
 		}
 	})
@@ -159,7 +160,8 @@ func onlyInFallback(r dualwrite.Receipt) bool { return r.InFallback && !r.InA &&
 func (w *writer) await(what string, ok func(dualwrite.Status) bool) (s dualwrite.Status) {
 	w.t.Helper()
 	rig.Await(w.t, func() error {
-		if s = w.Status(); !ok(s) {
+		s = w.Status()
+		if !ok(s) {
 			return fmt.Errorf("want %s, have %+v", what, s)
 		}
 		return nil
@@ -216,7 +218,8 @@ func wantInOrder(t *testing.T, addr string, want []int) {
 		}
 		all = append(all, ns...)
 	}
-	if slices.Sort(all); !slices.Equal(all, want) {
+	slices.Sort(all)
+	if !slices.Equal(all, want) {
 		t.Fatalf("the cluster has %d records, want %d: %.200v", len(all), len(want), fmt.Sprint(all))
 	}
 }

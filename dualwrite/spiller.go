@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dualkafka/dualkafka/internal/backlog"
-	"github.com/dualkafka/dualkafka/internal/outbox"
-	"github.com/dualkafka/dualkafka/internal/wake"
+	"github.com/dualkafka/dualkafka/internal/base/wake"
+	"github.com/dualkafka/dualkafka/internal/store/backlog"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
 
 const (
@@ -142,7 +142,7 @@ func (s *spiller) close(ctx context.Context) (err error) {
 // spill makes one commit, and reports whether there was one to make.
 func (s *spiller) spill() bool {
 	s.nextRemoval()
-	s.recall()
+	s.readBack()
 	room, ok := s.room()
 	if !ok {
 		return false
@@ -160,10 +160,10 @@ func (s *spiller) spill() bool {
 	return true
 }
 
-func (s *spiller) recall() {
+func (s *spiller) readBack() {
 	var span outbox.Span
 	var wanted bool
-	s.w.step(func(o *outbox.Outbox, _ outbox.Time) { span, wanted = o.NextRecall() })
+	s.w.step(func(o *outbox.Outbox, _ outbox.Time) { span, wanted = o.NextReadBack() })
 	if !wanted {
 		return
 	}
@@ -173,9 +173,9 @@ func (s *spiller) recall() {
 		case err != nil:
 			s.readFailed(err)
 		case unreadable > 0:
-			o.Unrecallable(span, span.From+unreadable, now)
+			o.UnreadableSpan(span, span.From+unreadable, now)
 		default:
-			o.Recalled(span, entries, now)
+			o.ReadBack(span, entries, now)
 		}
 	})
 }
@@ -207,9 +207,7 @@ func (s *spiller) persist(op func() error) bool {
 			s.writeErr = fmt.Errorf("the fallback cannot be written: %w", err)
 			o.SetDiskUsable(time.Since(since) < diskPatience)
 		})
-		select {
-		case <-time.After(recoveryInterval):
-		case <-s.ctx.Done():
+		if wake.Sleep(s.ctx, recoveryInterval) != nil {
 			return false
 		}
 		if err = s.store.Reopen(); err == nil {

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/enum"
-	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/base/enum"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
@@ -25,6 +25,8 @@ type Status struct {
 	Dropped uint64
 	// Spilled counts those written to the fallback.
 	Spilled uint64
+	// TimeToReceipt is from when each was accepted until its callback was due, with a receipt or an error.
+	TimeToReceipt Histogram
 
 	// OnlyOnDisk counts the records in the fallback that no cluster has. They are lost if the directory is.
 	OnlyOnDisk uint64
@@ -46,6 +48,16 @@ type Status struct {
 	DiskRoom int64
 	// DiskErr says why the fallback is not working: the disk has failed, it is damaged, or a limit is reached.
 	DiskErr error
+}
+
+// A Histogram counts durations by their length.
+type Histogram struct {
+	// Bounds rise. Counts[i] is how many were at most Bounds[i] and above the bound before; the last count, which has no
+	// bound, is of the rest.
+	Bounds []time.Duration
+	Counts []uint64
+	// Seconds is their sum.
+	Seconds float64
 }
 
 // ClusterStatus is one cluster's part of a Status.
@@ -108,7 +120,7 @@ func (w *Writer) status() (Status, outbox.Meta) {
 	s := Status{
 		Producer: w.sequencer.Producer(), Epoch: w.sequencer.Epoch(), Strategy: w.opts.Strategy,
 		Accepted: w.receipts.accepted, Pending: w.receipts.accepted - w.receipts.settled,
-		Dropped: w.dropped, Spilled: core.Spilled,
+		Dropped: w.dropped, Spilled: core.Spilled, TimeToReceipt: Histogram(w.receipts.times.Snapshot()),
 		OnlyOnDisk: core.OnlyOnDisk, DeadLetters: core.DeadLetters, GivenUp: core.GivenUp, Lost: core.Lost,
 		MemoryBytes: int64(core.Memory), MaxMemory: w.opts.MaxMemory,
 		DiskBytes: w.spiller.used, MaxDisk: w.opts.MaxDisk, DiskRoom: w.spiller.left, DiskErr: w.spiller.problem(),
@@ -134,15 +146,15 @@ func (w *Writer) clusterStatus(name cluster.Name, all outbox.Status) ClusterStat
 	}
 	l := w.links[name]
 	s.ID = l.id
-	switch stream := l.carriers[outbox.Stream]; {
-	case core.Lost:
+	switch gapless := l.slots[outbox.Gapless]; {
+	case core.Down:
 		s.State, s.Err = Down, l.err
 	case !core.Reachable:
 		s.State = Connecting
-	case stream.unavailable() && core.Stalled == 0:
-		s.State, s.Err = Stalled, stream.fatal
-	case stream.unavailable():
-		s.State, s.Err = Stalled, fmt.Errorf("%w (%w)", core.Err, stream.fatal)
+	case gapless.unavailable() && core.Stalled == 0:
+		s.State, s.Err = Stalled, gapless.fatal
+	case gapless.unavailable():
+		s.State, s.Err = Stalled, fmt.Errorf("%w (%w)", core.Err, gapless.fatal)
 	case core.Stalled > 0:
 		s.State, s.Err = Stalled, core.Err
 	case core.Open > 0:

@@ -1,8 +1,8 @@
 package dualwrite
 
 import (
-	"github.com/dualkafka/dualkafka/internal/enum"
-	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/base/enum"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
 
 // A Strategy is a way to ride out an outage. Each works with one cluster or two.

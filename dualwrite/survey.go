@@ -6,8 +6,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
 
 // A cluster is surveyed more often while it is down, or records wait for one of its topics.
@@ -56,7 +56,8 @@ func (l *link) survey(ctx context.Context) (well bool) {
 	l.w.step(func(o *outbox.Outbox, now outbox.Time) { questions, began = o.Questions(int(l.name), now), now })
 	var topics, refusing []string
 	for _, q := range questions {
-		if topics = append(topics, q.Topic); q.Refusing {
+		topics = append(topics, q.Topic)
+		if q.Refusing {
 			refusing = append(refusing, q.Topic)
 		}
 	}
@@ -99,9 +100,9 @@ func answerOf(survey client.FullSurvey, name string) outbox.Answer {
 }
 
 func (l *link) lose(o *outbox.Outbox, err error, now outbox.Time) {
-	for _, c := range l.carriers {
+	for _, s := range l.slots {
 		// What they still have queued is about to be set aside, and must not go first.
-		c.rebuild.RingIf(l.err == nil && l.w.opts.Strategy == Spool)
+		s.rebuild.RingIf(l.err == nil && l.w.opts.Strategy == Spool)
 	}
 	l.err = err
 	o.SetReachable(int(l.name), false, now)
@@ -110,7 +111,7 @@ func (l *link) lose(o *outbox.Outbox, err error, now outbox.Time) {
 // identify reports whether the cluster may be fed.
 func (l *link) identify(o *outbox.Outbox, id string, now outbox.Time) bool {
 	l.id, l.err = id, nil
-	if o.Identify(int(l.name), id, now) == outbox.Same {
+	if !o.Identify(int(l.name), id, now) {
 		l.err = client.SameID(id)
 		return false
 	}

@@ -15,8 +15,8 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/sandbox"
+	"github.com/dualkafka/dualkafka/internal/broker/sandbox"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 func (p *pair) both() []*sandbox.Cluster { return []*sandbox.Cluster{p.a, p.b} }
@@ -66,7 +66,8 @@ func wantByKey(t *testing.T, addr, name string, want []int) {
 		}
 		all, places[n], last[key], partitions[key] = append(all, n), place, n, m.TopicPartition.Partition
 	}
-	if slices.Sort(all); !slices.Equal(all, want) {
+	slices.Sort(all)
+	if !slices.Equal(all, want) {
 		t.Fatalf("the cluster has %d records, want %d: %.200v", len(all), len(want), fmt.Sprint(all))
 	}
 }
@@ -126,7 +127,8 @@ func TestAStartingWriterAsksBeforeItRoutes(t *testing.T) {
 	for n := 97; n < 2*97; n++ {
 		first, _, _ := w.result(n)
 		second, _, _ := w.result(n + 97)
-		if used[first.Partition] = true; first.Partition != second.Partition {
+		used[first.Partition] = true
+		if first.Partition != second.Partition {
 			t.Fatalf("key %d went to the partitions %d and %d", n%97, first.Partition, second.Partition)
 		}
 	}

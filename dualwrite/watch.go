@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
 )
 
 // What each of a link's clients waits for, and what replaces it. See client.Watch.
@@ -31,30 +31,30 @@ func (l *link) watchSurveyor(ctx context.Context) {
 	}.Run(ctx, l.target.Log)
 }
 
-func (c *carrier) watch(ctx context.Context) {
+func (s *slot) watch(ctx context.Context) {
 	client.Watch[client.Partition, *client.Surveyor]{
-		Client: "producer", NewProbe: c.link.newProbe, Stalled: c.stalled, Judge: c.judge,
-		Replace: func() error { c.rebuild.Ring(); return nil },
-	}.Run(ctx, c.link.target.Log)
+		Client: "producer", NewProbe: s.link.newProbe, Stalled: s.stalled, Judge: s.judge,
+		Replace: func() error { s.rebuild.Ring(); return nil },
+	}.Run(ctx, s.link.target.Log)
 }
 
 // stalled returns the partitions that have a leader by the last survey, and whose records get no answer.
-func (c *carrier) stalled() []client.Partition {
-	c.link.w.mu.Lock()
-	c.prove()
-	p, last := c.producer, c.link.last
-	c.link.w.mu.Unlock()
+func (s *slot) stalled() []client.Partition {
+	s.link.w.mu.Lock()
+	s.prove()
+	p, last := s.producer, s.link.last
+	s.link.w.mu.Unlock()
 	if p == nil {
 		return nil
 	}
 	return slices.DeleteFunc(p.Stalled(), func(id client.Partition) bool { return last.failed || !last.found.Serves(id) })
 }
 
-func (c *carrier) judge(probe *client.Surveyor, overdue []client.Partition) client.Verdict {
+func (s *slot) judge(probe *client.Surveyor, overdue []client.Partition) client.Verdict {
 	found := probe.Leaders(overdue)
-	c.link.w.mu.Lock()
-	p := c.producer
-	c.link.w.mu.Unlock()
+	s.link.w.mu.Lock()
+	p := s.producer
+	s.link.w.mu.Unlock()
 	if p == nil { // it is being replaced as it is
 		return client.Unserved
 	}

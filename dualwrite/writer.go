@@ -8,14 +8,15 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/clock"
-	"github.com/dualkafka/dualkafka/internal/control"
-	"github.com/dualkafka/dualkafka/internal/header"
-	"github.com/dualkafka/dualkafka/internal/outbox"
-	"github.com/dualkafka/dualkafka/internal/problems"
-	"github.com/dualkafka/dualkafka/internal/record"
-	"github.com/dualkafka/dualkafka/internal/wake"
+	"github.com/dualkafka/dualkafka/internal/base/clock"
+	"github.com/dualkafka/dualkafka/internal/base/private"
+	"github.com/dualkafka/dualkafka/internal/base/problems"
+	"github.com/dualkafka/dualkafka/internal/base/wake"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/codec/header"
+	"github.com/dualkafka/dualkafka/internal/codec/record"
+	"github.com/dualkafka/dualkafka/internal/store/control"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 	"github.com/dualkafka/dualkafka/sequencer"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
@@ -25,6 +26,8 @@ type Writer struct {
 	// This is a thin shell around the outbox, which makes the decisions. Each kind of slow work has a goroutine of its
 	// own, so that none can hold up another: a link per cluster, the spiller for the disk, and the dispatcher for
 	// receipts.
+
+	writerPart //nolint:unused // Package private reaches it.
 
 	opts      Options
 	maxRecord int // the lowest message.max.bytes
@@ -73,6 +76,7 @@ func Open(opts Options) (*Writer, error) {
 		closing: make(chan struct{}),
 		closed:  make(chan struct{}),
 	}
+	*private.Of(w) = intake{w}
 	err := w.connect()
 	if err == nil {
 		err = w.openDir()
@@ -127,7 +131,7 @@ func (w *Writer) openDir() error {
 		},
 	}, stored)
 	w.dateBacklog(stored)
-	w.outbox.Anticipate(w.clock.Now())
+	w.outbox.AskKnownTopics(w.clock.Now())
 	if w.outbox.Clusters() > len(w.opts.clusters()) {
 		w.outbox.SetReachable(int(cluster.B), false, w.clock.Now())
 	}
@@ -180,11 +184,14 @@ func (w *Writer) awaitIdentities() error {
 func (w *Writer) unlock() {
 	todo := w.outbox.Wakeups()
 	w.mu.Unlock()
+	if todo == (outbox.Wakeups{}) {
+		return
+	}
 	for c, l := range w.links {
 		l.send.RingIf(todo.Send[c])
 		l.resurvey.RingIf(todo.Topics)
-		for role, carrier := range l.carriers {
-			carrier.rebuild.RingIf(todo.Rebuild[c][role])
+		for kind, slot := range l.slots {
+			slot.rebuild.RingIf(todo.Rebuild[c][kind])
 		}
 	}
 	w.spiller.wake.RingIf(todo.Commit)

@@ -15,8 +15,8 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 
 	"github.com/dualkafka/dualkafka/fallback"
-	"github.com/dualkafka/dualkafka/internal/outbox"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 	"github.com/dualkafka/dualkafka/sequencer"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
@@ -91,7 +91,8 @@ func remove([]byte) []byte { return nil }
 
 func (files image) with(path string, h harm) image {
 	files = maps.Clone(files)
-	if files[path] = h(files[path]); files[path] == nil {
+	files[path] = h(files[path])
+	if files[path] == nil {
 		delete(files, path)
 	}
 	return files

@@ -8,9 +8,9 @@ import (
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	"github.com/dualkafka/dualkafka/internal/control"
-	"github.com/dualkafka/dualkafka/internal/directory"
-	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/store/control"
+	"github.com/dualkafka/dualkafka/internal/store/directory"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
 
 // ErrNoDeadLetter means that a Selection has an ID that none of its topics' dead letters has.

@@ -9,8 +9,9 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/fallback"
-	"github.com/dualkafka/dualkafka/internal/outbox"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/store/directory"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
 
 // deadIDs also requires the stored count to agree.
@@ -77,4 +78,21 @@ func TestPurgeTakesAllThatIsSelectedOrNothing(t *testing.T) {
 			t.Errorf("%+v left %v (%v)", step.selection, left, err)
 		}
 	}
+}
+
+// The store keeps the entries of a hole for a salvage, so a queue that starts again must start after it.
+func TestARetryKeepsClearOfAHole(t *testing.T) {
+	s := newScript(t)
+	s.bury(orders0)
+	rig.Must(t, s.store.Apply(&outbox.Commit{Holes: []outbox.Hole{{Queue: aside0, From: 0, To: 3}}}))
+	s.close()
+
+	_, err := fallback.RetryDeadLetters(t.Context(), s.dir, fallback.Selection{})
+	rig.Must(t, err)
+	rig.Must(t, directory.Read(t.Context(), s.dir, func(v *directory.View) error {
+		if len(v.Queues) != 1 || v.Queues[0].Low() != 3 || v.Queues[0].End != 4 {
+			t.Errorf("got %+v, want one entry, at position 3", v.Queues)
+		}
+		return nil
+	}))
 }

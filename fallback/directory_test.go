@@ -14,11 +14,12 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/fallback"
-	"github.com/dualkafka/dualkafka/internal/backlog"
-	"github.com/dualkafka/dualkafka/internal/disk"
-	"github.com/dualkafka/dualkafka/internal/outbox"
-	"github.com/dualkafka/dualkafka/internal/record"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/broker/model"
+	"github.com/dualkafka/dualkafka/internal/codec/record"
+	"github.com/dualkafka/dualkafka/internal/store/backlog"
+	"github.com/dualkafka/dualkafka/internal/store/disk"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 	"github.com/dualkafka/dualkafka/sequencer"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
@@ -125,7 +126,7 @@ func (s *script) entry(q outbox.QueueID) (outbox.Entry, string) {
 	}
 	s.made++
 	value := rig.Noise(s.made, 200)
-	e.Data = record.Pack(&kafka.Message{Value: value}, noon)
+	e.Data = record.Append(nil, &model.Record{Value: value}, noon)
 	return e, name(q.Topic, q.Partition, e.Stamp, value)
 }
 
@@ -195,7 +196,7 @@ func owedBy(dir string) (owed [2][]string, err error) {
 				return owed, err
 			}
 			for _, e := range entries {
-				var m kafka.Message
+				var m model.Record
 				if _, err := record.Unpack(e.Data, &m); err != nil {
 					return owed, err
 				}

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/dualkafka/dualkafka/internal/directory"
-	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/store/directory"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
 
 // Export visits the backlog of the given topics, or of all, until visit fails. It goes partition by partition, in

@@ -11,8 +11,8 @@ package fallback
 import (
 	"context"
 
-	"github.com/dualkafka/dualkafka/internal/directory"
-	"github.com/dualkafka/dualkafka/internal/disk"
+	"github.com/dualkafka/dualkafka/internal/store/directory"
+	"github.com/dualkafka/dualkafka/internal/store/disk"
 )
 
 // What can be wrong with a writer's directory, beyond the operating system's own errors. Opening a writer or a

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/dualkafka/dualkafka/internal/directory"
-	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/store/directory"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
 
 // A Partition is one partition's part of the backlog.
@@ -58,7 +58,8 @@ func sumUp(ctx context.Context, v *directory.View, queues []outbox.State) (Parti
 		for c := range p.Backlog {
 			p.Backlog[c] += q.End - q.Cursors[c]
 		}
-		if p.OnlyOnDisk += q.OnlyOnDisk(); q.Kind >= outbox.Aside {
+		p.OnlyOnDisk += q.OnlyOnDisk()
+		if q.Kind >= outbox.Aside {
 			p.SetAside += q.End - q.Low()
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/fallback"
-	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
 
 func TestListAndExportJoinThePartitionsQueues(t *testing.T) {

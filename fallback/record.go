@@ -5,10 +5,11 @@ import (
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	"github.com/dualkafka/dualkafka/internal/directory"
-	"github.com/dualkafka/dualkafka/internal/header"
-	"github.com/dualkafka/dualkafka/internal/outbox"
-	"github.com/dualkafka/dualkafka/internal/record"
+	"github.com/dualkafka/dualkafka/internal/broker/model"
+	"github.com/dualkafka/dualkafka/internal/codec/header"
+	"github.com/dualkafka/dualkafka/internal/codec/record"
+	"github.com/dualkafka/dualkafka/internal/store/directory"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
@@ -34,7 +35,7 @@ type Record struct {
 }
 
 func unpack(v *directory.View, q outbox.QueueID, e outbox.Entry) (Record, error) {
-	var m kafka.Message
+	var m model.Record
 	text, err := record.Unpack(e.Data, &m)
 	if err != nil {
 		return Record{}, v.Damaged("a record of topic %q, partition %d: %w", q.Topic, q.Partition, err)
@@ -42,9 +43,13 @@ func unpack(v *directory.View, q outbox.QueueID, e outbox.Entry) (Record, error)
 	if q.Kind == outbox.Unrouted {
 		q.Partition = e.Partition
 	}
+	var headers []kafka.Header
+	for _, h := range m.Headers {
+		headers = append(headers, kafka.Header(h))
+	}
 	fields := header.ReadFields(text)
 	return Record{
-		Topic: q.Topic, Partition: q.Partition, Key: m.Key, Value: m.Value, Headers: m.Headers, Timestamp: m.Timestamp,
+		Topic: q.Topic, Partition: q.Partition, Key: m.Key, Value: m.Value, Headers: headers, Timestamp: m.Timestamp,
 		Stamp: e.Stamp, ID: string(fields.ID.Bytes()), WriterTime: fields.WallTime(), Accepted: accepted(e), SetAside: q.Kind >= outbox.Aside,
 	}, nil
 }

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/dualkafka/dualkafka/internal/backlog"
-	"github.com/dualkafka/dualkafka/internal/control"
-	"github.com/dualkafka/dualkafka/internal/directory"
-	"github.com/dualkafka/dualkafka/internal/disk"
+	"github.com/dualkafka/dualkafka/internal/store/backlog"
+	"github.com/dualkafka/dualkafka/internal/store/control"
+	"github.com/dualkafka/dualkafka/internal/store/directory"
+	"github.com/dualkafka/dualkafka/internal/store/disk"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
@@ -48,7 +48,7 @@ type Loss struct {
 
 // PlanSalvage returns what Salvage would do, and changes nothing.
 func PlanSalvage(ctx context.Context, dir string) (SalvageReport, error) {
-	return salvage(ctx, dir, func(_ *disk.Remains, fill func(*disk.Store) error) error { return fill(nil) })
+	return salvage(ctx, dir, func(_ *disk.Raw, fill func(*disk.Store) error) error { return fill(nil) })
 }
 
 // Salvage replaces each damaged store of a directory with a new one that holds all that can be read, so that a
@@ -58,11 +58,11 @@ func PlanSalvage(ctx context.Context, dir string) (SalvageReport, error) {
 //
 // A live writer has to be stopped first: if Verify finds damage through it, Salvage and PlanSalvage fail with ErrLocked.
 func Salvage(ctx context.Context, dir string) (SalvageReport, error) {
-	return salvage(ctx, dir, (*disk.Remains).Replace)
+	return salvage(ctx, dir, (*disk.Raw).Replace)
 }
 
 // A replacer puts a new store, which fill writes, in the place of a damaged one.
-type replacer func(damaged *disk.Remains, fill func(*disk.Store) error) error
+type replacer func(damaged *disk.Raw, fill func(*disk.Store) error) error
 
 func salvage(ctx context.Context, dir string, replace replacer) (r SalvageReport, err error) {
 	err = directory.Reach(ctx, dir, func(*control.Client, control.Status) error {
@@ -84,24 +84,25 @@ func salvageClosed(ctx context.Context, dir string, replace replacer) (r Salvage
 		return r, err
 	}
 	defer func() { err = errors.Join(err, e.close()) }()
-	if r.Damage = e.damage(); r.Damage == nil {
+	r.Damage = e.damage()
+	if r.Damage == nil {
 		return r, nil
 	}
 	// The fallback goes last, so that nothing can fail after its losses have become history.
 	if f := e.sequencer; f.damage != nil {
 		// Whatever epoch can still be read may not be the last one used, so the counter starts afresh.
-		if err := replace(f.remains, func(*disk.Store) error { return nil }); err != nil {
+		if err := replace(f.raw, func(*disk.Store) error { return nil }); err != nil {
 			return SalvageReport{}, err
 		}
-		r.NewProducer, r.Originals = true, append(r.Originals, f.remains.KeptAs)
+		r.NewProducer, r.Originals = true, append(r.Originals, f.raw.KeptAs)
 	}
 	var rescued backlog.Rescued
 	f := e.fallback
-	fill := func(to *disk.Store) (err error) { rescued, err = backlog.Rescue(ctx, f.remains, to); return err }
+	fill := func(to *disk.Store) (err error) { rescued, err = backlog.Rescue(ctx, f.raw, to); return err }
 	if f.damage == nil {
 		err = fill(nil)
 	} else {
-		err, r.Originals = replace(f.remains, fill), append(r.Originals, f.remains.KeptAs)
+		err, r.Originals = replace(f.raw, fill), append(r.Originals, f.raw.KeptAs)
 	}
 	if err != nil {
 		return SalvageReport{}, err

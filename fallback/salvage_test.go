@@ -14,9 +14,9 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs/errorfs"
 
 	"github.com/dualkafka/dualkafka/fallback"
-	"github.com/dualkafka/dualkafka/internal/disk"
-	"github.com/dualkafka/dualkafka/internal/outbox"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/store/disk"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
 
 // find returns the file that holds the record with a name, and where in it.
@@ -43,6 +43,16 @@ func (s *script) tablesOnly() image {
 	s.close()
 	files := s.image(s.t, "fallback", "sequencer")
 	maps.DeleteFunc(files, func(path string, _ []byte) bool { return strings.HasSuffix(path, ".log") })
+	return files
+}
+
+// lastLogOnly is killed, as if the older logs had been reused.
+func (s *script) lastLogOnly() image {
+	files := s.killed()
+	lastLog := files.last("fallback", ".log")
+	maps.DeleteFunc(files, func(path string, _ []byte) bool {
+		return strings.HasPrefix(path, "fallback") && strings.HasSuffix(path, ".log") && path != lastLog
+	})
 	return files
 }
 
@@ -192,18 +202,57 @@ func TestAManifestCutAnywhereLosesNothing(t *testing.T) {
 	s.spill(orders0, 50)
 	s.flush()
 	s.spill(orders1, 50)
-	files := s.killed()
-	lastLog := files.last("fallback", ".log")
-	maps.DeleteFunc(files, func(path string, _ []byte) bool { // as if the older logs had been reused
-		return strings.HasPrefix(path, "fallback") && strings.HasSuffix(path, ".log") && path != lastLog
-	})
-	sp := s.specimen(files)
+	sp := s.specimen(s.lastLogOnly())
 	path := sp.files.last("fallback/MANIFEST", "")
 	for at := 0; at < len(sp.files[path]); at += 10 / *rounds + 1 {
 		t.Run(fmt.Sprint(at), func(t *testing.T) {
 			t.Parallel()
 			sp.check(t, path, cut(at))
 		})
+	}
+}
+
+// One incomplete copy of a directory can have both faults.
+func TestAManifestThatIsCutShortIsNamedWithoutTheCount(t *testing.T) {
+	s := newScript(t)
+	s.flush()
+	before := s.killed()
+	s.spill(orders0, 50)
+	sp := s.specimen(s.tablesOnly().with("fallback/COMMITS", remove))
+	path := sp.files.last("fallback/MANIFEST", "")
+	if report := sp.check(t, path, cut(len(before[path])+5)); report.Records != 50 {
+		t.Errorf("got %+v", report)
+	}
+}
+
+func TestOpeningMendsACountThatWasLost(t *testing.T) {
+	s := newScript(t)
+	s.spill(orders0, 50)
+	files := s.killed()
+	v := mount(t, vfs.NewMem(), files.with("fallback/COMMITS", remove))
+	_, err := owedBy(v.dir)
+	rig.Must(t, err)
+	if got, want := v.image(t, "fallback")["fallback/COMMITS"], files["fallback/COMMITS"]; !bytes.Equal(got, want) {
+		t.Errorf("the count is %x, and was %x", got, want)
+	}
+}
+
+// A power loss during a recovery can leave a commit that was never synced in a table that no manifest lists.
+func TestACommitThatWasNeverSyncedDeletesNothing(t *testing.T) {
+	s := newScript(t)
+	s.spill(orders0, 50)
+	s.spill(orders0, 50)
+	s.flush()
+	s.advance(orders0, 10, 10)
+	sp := s.specimen(s.lastLogOnly())
+	s.advance(orders0, 60, 60)
+	for path, content := range s.tablesOnly() {
+		if strings.HasSuffix(path, ".sst") {
+			sp.files[path] = content
+		}
+	}
+	if report := sp.check(t, sp.files.last("fallback/marker.format-version", ""), remove); report.Records != 90 {
+		t.Errorf("got %+v", report)
 	}
 }
 

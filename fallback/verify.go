@@ -7,12 +7,12 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/dualkafka/dualkafka/internal/backlog"
-	"github.com/dualkafka/dualkafka/internal/control"
-	"github.com/dualkafka/dualkafka/internal/counter"
-	"github.com/dualkafka/dualkafka/internal/directory"
-	"github.com/dualkafka/dualkafka/internal/disk"
-	"github.com/dualkafka/dualkafka/internal/outbox"
+	"github.com/dualkafka/dualkafka/internal/store/backlog"
+	"github.com/dualkafka/dualkafka/internal/store/control"
+	"github.com/dualkafka/dualkafka/internal/store/counter"
+	"github.com/dualkafka/dualkafka/internal/store/directory"
+	"github.com/dualkafka/dualkafka/internal/store/disk"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
 
 // Damage is what is wrong with one file.
@@ -63,8 +63,8 @@ func damageOf(store disk.Options, readErr error) Damage {
 type examination struct{ fallback, sequencer finding }
 
 type finding struct {
-	remains *disk.Remains // nil if the store does not exist
-	damage  []Damage
+	raw    *disk.Raw // nil if the store does not exist
+	damage []Damage
 }
 
 func examine(ctx context.Context, dir string) (e examination, err error) {
@@ -85,8 +85,8 @@ func (e examination) damage() []Damage { return append(e.fallback.damage, e.sequ
 
 func (e examination) close() (err error) {
 	for _, f := range []finding{e.sequencer, e.fallback} {
-		if f.remains != nil {
-			err = errors.Join(err, f.remains.Close())
+		if f.raw != nil {
+			err = errors.Join(err, f.raw.Close())
 		}
 	}
 	return err
@@ -98,11 +98,11 @@ func examineStore(ctx context.Context, opts disk.Options, readErr error) (f find
 	if readErr != nil && !errors.Is(readErr, ErrDamaged) && !errors.Is(readErr, syscall.EIO) {
 		return f, readErr
 	}
-	if f.remains, err = disk.OpenRemains(ctx, opts); err != nil {
+	if f.raw, err = disk.OpenRaw(ctx, opts); err != nil {
 		return f, err
 	}
-	for _, fault := range f.remains.Faults {
-		f.damage = append(f.damage, Damage{filepath.Join(f.remains.Dir, fault.File), fault.Problem})
+	for _, fault := range f.raw.Faults {
+		f.damage = append(f.damage, Damage{filepath.Join(f.raw.Dir, fault.File), fault.Problem})
 	}
 	if readErr != nil && f.damage == nil || errors.Is(readErr, disk.ErrReplacing) {
 		f.damage = append(f.damage, damageOf(opts, readErr))

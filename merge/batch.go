@@ -2,13 +2,15 @@ package merge
 
 import (
 	"fmt"
-	"sync/atomic"
+	"slices"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/checkpoint"
+	"github.com/dualkafka/dualkafka/internal/base/private"
+	"github.com/dualkafka/dualkafka/internal/codec/checkpoint"
+	"github.com/dualkafka/dualkafka/internal/read/batchstate"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
@@ -20,29 +22,37 @@ type Batch struct {
 	// Gaps are records that the consumer has gone on without, before some of these.
 	Gaps []Gap
 
-	done atomic.Int64
-	from *partition
-	size int
+	batchPart //nolint:unused // Package private reaches it.
+	from      *partition
+	size      int
 }
+
+type batchPart = private.Part[batchstate.State] //nolint:unused // See its field.
 
 // Checkpoint returns the place after the batch's last record. Store it in one transaction with the batch's results,
 // hand it back through Options.Load, and each record takes effect exactly once. The bytes are opaque ASCII: about
 // 250, and 30 more for each writer's run.
 //
-// Call it in the handler. Later, and for a Batch that the consumer did not make, it may return nil.
+// Call it in the handler. Later, and for a Batch that neither the consumer nor package dualtest made, it may return nil.
 func (b *Batch) Checkpoint() []byte {
 	if b.from == nil {
+		return slices.Clone(private.Of(b).Checkpoint)
+	}
+	b.from.mu.Lock()
+	defer b.from.mu.Unlock()
+	if b.from.batch != b {
 		return nil
 	}
-	return b.from.checkpointAfter(b)
+	return b.from.core.AfterBatch()
 }
 
-// Done finishes the first n records. If the handler then fails, they are committed and the rest are delivered again
-// to the next consumer. A handler that returns nil has finished them all. One that goes on finishing records does
-// not count as stuck.
+// Done finishes the first n records. If the handler then fails, they are committed and the rest are delivered again:
+// as Options.OnFailure says, or to the next consumer. A handler that returns nil has finished them all. One that goes on
+// finishing records does not count as stuck.
 func (b *Batch) Done(n int) {
-	for old := b.done.Load(); int64(n) > old && !b.done.CompareAndSwap(old, int64(n)); {
-		old = b.done.Load()
+	done := &private.Of(b).Done
+	for old := done.Load(); int64(n) > old && !done.CompareAndSwap(old, int64(n)); {
+		old = done.Load()
 	}
 }
 

@@ -12,9 +12,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/dualkafka/dualkafka/internal/checkpoint"
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/scenario"
+	"github.com/dualkafka/dualkafka/internal/codec/checkpoint"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/scenario"
 	"github.com/dualkafka/dualkafka/merge"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
@@ -45,7 +45,8 @@ func TestTheApplicationsCheckpointBeatsTheGroups(t *testing.T) {
 	kept := map[string][]byte{}
 	boom := errors.New("it stored p1:3, and crashed")
 	c := s.run(func(_ context.Context, b *merge.Batch) error {
-		if kept[string(b.Records[0].Value)] = b.Checkpoint(); len(kept) == 3 {
+		kept[string(b.Records[0].Value)] = b.Checkpoint()
+		if len(kept) == 3 {
 			return boom
 		}
 		return nil
@@ -101,7 +102,8 @@ func TestTenThousandWritersResumeExactlyOnTheOtherCluster(t *testing.T) {
 	s := newStage(t, 1)
 	tenThousandWriters(s)
 	written := len(rig.Read(t, s.addrs[1], checkpoint.CompanionTopic))
-	if s.wantCount(0); len(rig.Read(t, s.addrs[1], checkpoint.CompanionTopic)) != written {
+	s.wantCount(0)
+	if len(rig.Read(t, s.addrs[1], checkpoint.CompanionTopic)) != written {
 		t.Error("an overflow that had not changed was written again")
 	}
 }

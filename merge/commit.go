@@ -5,23 +5,26 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dualkafka/dualkafka/internal/checkpoint"
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/problems"
-	"github.com/dualkafka/dualkafka/internal/tenure"
+	"github.com/dualkafka/dualkafka/internal/base/problems"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/codec/checkpoint"
+	"github.com/dualkafka/dualkafka/internal/read/consume"
 )
 
 // A committer writes one cluster's commits.
 type committer struct {
 	*source
 	overflows overflowWriter
-	// room is how much metadata the cluster is thought to allow, since the view had that session.
-	room    int
-	session uint64
+	// room is how much metadata the cluster is thought to allow, since the view had that revision.
+	room     int
+	revision uint64
 	// A cluster that allows no checkpoint at all is tried again, ever more rarely: its brokers may be restarted one by one.
 	retry <-chan time.Time
 	pause time.Duration
 }
+
+// gatherTime lets partitions that are claimed together share a commit. The later ones would wait a round trip for the next.
+const gatherTime = 5 * time.Millisecond
 
 const leastDenialPause, mostDenialPause = 5 * time.Second, 5 * time.Minute
 
@@ -31,6 +34,7 @@ func (s *source) commitUntil(ctx context.Context) {
 	for {
 		select {
 		case <-s.commitNow:
+			time.Sleep(gatherTime)
 			c.commit()
 		case <-c.retry:
 			c.room = checkpoint.MaxMetadata
@@ -43,22 +47,23 @@ func (s *source) commitUntil(ctx context.Context) {
 
 func (c *committer) commit() {
 	view := c.view()
-	if view.session != c.session {
-		c.room, c.session = checkpoint.MaxMetadata, view.session
+	if view.revision != c.revision {
+		c.room, c.revision = checkpoint.MaxMetadata, view.revision
 	}
-	writes := map[*partition]tenure.Write{}
-	for _, p := range c.c.known() {
-		if draft, ok := p.uncommitted(c.source, view); ok {
-			writes[p] = draft.Encode(c.room, func(overflow []byte, last checkpoint.Annex) (checkpoint.Annex, bool) {
-				return c.overflows.write(p.id, overflow, last)
-			})
-		}
+	fitted := map[*partition]*consume.Fitted{}
+	for p, draft := range c.drafts(view) {
+		fitted[p] = draft.Fit(c.room)
+	}
+	c.overflows.store(fitted)
+	writes := map[*partition]consume.Write{}
+	for p, f := range fitted {
+		writes[p] = f.Encode()
 	}
 	// The companion topic may have taken long enough for a partition to change hands.
-	commits := map[client.Partition]client.Commit{}
+	commits, partitions := map[client.Partition]client.Commit{}, map[client.Partition]*partition{}
 	for p, w := range writes {
-		if p.stillClaims(w) {
-			commits[p.id] = client.Commit(w.Commit)
+		if locked(&p.mu, func() bool { return p.core.StillClaims(w) }) {
+			commits[p.id], partitions[p.id] = client.Commit(w.Commit), p
 		}
 	}
 	if len(commits) == 0 {
@@ -66,8 +71,10 @@ func (c *committer) commit() {
 	}
 	done, err := c.member.Get().Commit(commits)
 	for _, id := range done {
-		p := c.c.partition(id)
-		p.committed(c.source, writes[p])
+		p := partitions[id]
+		if w := writes[p]; locked(&p.mu, func() bool { return p.core.Wrote(w, c.c.clock.Now()) }) {
+			p.log().Warn("the checkpoint has no room for every writer; a restart may repeat some of their records", "cluster", c.name, "left_out", w.LeftOut)
+		}
 		delete(commits, id)
 	}
 	if client.TooLarge(err) {
@@ -75,6 +82,21 @@ func (c *committer) commit() {
 	} else if !client.Rebalancing(err) {
 		c.note(&c.commitErr, "commit", err)
 	}
+}
+
+// drafts returns the checkpoints that the cluster does not have yet.
+func (c *committer) drafts(view *view) map[*partition]consume.Draft {
+	c.applying.Lock()
+	defer c.applying.Unlock()
+	drafts := map[*partition]consume.Draft{}
+	for _, p := range c.c.known() {
+		p.mu.Lock()
+		if draft, ok := p.core.Uncommitted(int(c.name), view.of(p.id), c.c.clock.Now()); ok {
+			drafts[p] = draft
+		}
+		p.mu.Unlock()
+	}
+	return drafts
 }
 
 // shrink has refused commits tried again, smaller. A broker does not say what its limit is.
@@ -94,40 +116,17 @@ func (c *committer) shrink(refused map[client.Partition]client.Commit, err error
 	c.commitNow.Ring()
 }
 
-func (p *partition) uncommitted(s *source, view *view) (_ tenure.Draft, ok bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.core.Uncommitted(int(s.name), view.of(p.id), p.c.clock.Now())
-}
-
-func (p *partition) stillClaims(w tenure.Write) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.core.StillClaims(w)
-}
-
-func (p *partition) committed(s *source, w tenure.Write) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.core.Wrote(w, p.c.clock.Now()) {
-		p.log().Warn("the checkpoint has no room for every writer; a restart may repeat some of their records", "cluster", s.name, "left_out", w.LeftOut)
-	}
-}
-
-func (p *partition) lingers(waited time.Duration) (wait, unsaved bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.core.Lingers(waited, p.c.clock.Now())
-}
-
 // awaitReleases waits for each cluster that answers to take the last checkpoints, and never for a dead one.
 func (c *Consumer) awaitReleases() error {
 	var unsaved int
-	for began, waiting := time.Now(), c.group != nil; waiting; time.Sleep(releasePoll) {
+	for began, waiting := time.Now(), c.group != nil; waiting; time.Sleep(releasePoll - c.pause(context.Background(), reviewInterval)) {
 		waiting, unsaved = false, 0
 		for _, p := range c.known() {
-			wait, atRisk := p.lingers(time.Since(began))
-			if waiting = waiting || wait; atRisk {
+			p.mu.Lock()
+			wait, atRisk := p.core.AwaitsRelease(time.Since(began), c.clock.Now())
+			p.mu.Unlock()
+			waiting = waiting || wait
+			if atRisk {
 				unsaved++
 			}
 		}

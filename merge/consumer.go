@@ -9,10 +9,14 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/clock"
-	"github.com/dualkafka/dualkafka/internal/problems"
-	"github.com/dualkafka/dualkafka/internal/wake"
+	"github.com/dualkafka/dualkafka/internal/base/clock"
+	"github.com/dualkafka/dualkafka/internal/base/private"
+	"github.com/dualkafka/dualkafka/internal/base/problems"
+	"github.com/dualkafka/dualkafka/internal/base/wake"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/read/consume"
+	"github.com/dualkafka/dualkafka/internal/read/feed"
+	"github.com/dualkafka/dualkafka/internal/read/lanes"
 )
 
 const (
@@ -22,6 +26,8 @@ const (
 	// closeWait is how long the clients then get to be destroyed. One whose cluster is gone can take much longer; by
 	// then nothing depends on it, so it is left to end by itself.
 	closeWait = time.Second
+	// pausePerPartition is some fifty times what a pass spends on one.
+	pausePerPartition = 50 * time.Microsecond
 )
 
 // A Consumer merges the records of one or two clusters. It runs once. Status and Close may be called at any time.
@@ -29,12 +35,27 @@ type Consumer struct {
 	// This is a thin shell around state machines, which make the decisions. Each cluster has a source that fetches,
 	// surveys, joins and commits on goroutines of its own, so that one that hangs holds up nothing else.
 
+	consumerPart //nolint:unused // Package private reaches it.
+
 	opts    Options
+	topics  *subscription
 	clock   clock.Clock
+	opened  lanes.Time
 	group   *group // nil without one
 	sources []*source
 	clocks  clocks
+	delays  delays
+	budget  *consume.Budget
+	turns   turns
 	changed wake.Signal // a source or a partition has news
+	// These count partitions: those lost since Open, and the others since the last rebalance.
+	assigned, revoked, lost atomic.Int64
+	// These count what OnFailure has dealt with.
+	failures, skipped, deadLettered atomic.Uint64
+	paused                          sync.Map // has the client.Partition of each
+	// app takes the records if no handler does. blocked counts the partitions that it has had no room for, for a moment.
+	app     feed.Application
+	blocked atomic.Int32
 
 	// life ends when the consumer is closed, or with the error that Run is to return.
 	life context.Context
@@ -49,6 +70,7 @@ type Consumer struct {
 	mu         sync.Mutex
 	partitions map[client.Partition]*partition
 	sorted     []*partition // the same; it is replaced, and never changed
+	dropped    lanes.Counts // of the partitions of deleted topics
 }
 
 // Open checks the options and connects. It waits a moment (2.5 s at most) for the clusters to say who they are, and fails
@@ -62,11 +84,15 @@ func Open(opts Options) (*Consumer, error) {
 	}
 	c := &Consumer{
 		opts:       opts,
+		topics:     newSubscription(opts.Topics),
 		clock:      clock.New(),
+		budget:     consume.NewBudget(opts.sizes(), new(sync.Mutex)),
+		turns:      newTurns(opts.Concurrency),
 		changed:    wake.New(),
 		finished:   make(chan struct{}),
 		partitions: map[client.Partition]*partition{},
 	}
+	*private.Of(c), c.opened = feeder{c}, c.clock.Now()
 	c.life, c.fail = context.WithCancelCause(context.Background())
 	if opts.Group != "" {
 		c.group = newGroup(c)
@@ -149,15 +175,26 @@ func (c *Consumer) disconnect() {
 	wake.Within(context.Background(), closeWait, c.tasks.Wait)
 }
 
+// locked returns f's result, for which it holds mu.
+func locked[T any](mu *sync.Mutex, f func() T) T {
+	mu.Lock()
+	defer mu.Unlock()
+	return f()
+}
+
 func (c *Consumer) partition(id client.Partition) *partition {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.partitions[id]
+	return locked(&c.mu, func() *partition { return c.partitions[id] })
+}
+
+// pause follows a pass over all partitions, and returns how long it took: no longer than most. Each partition that changes
+// asks for another pass, so without it a start would cost the square of their number.
+func (c *Consumer) pause(ctx context.Context, most time.Duration) time.Duration {
+	d := min(time.Duration(len(c.known()))*pausePerPartition, most)
+	_ = wake.Sleep(ctx, d) // the caller sees the context's end by itself
+	return d
 }
 
 // known returns the partitions of all the topics, whoever serves them, in order. The slice is shared.
 func (c *Consumer) known() []*partition {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.sorted
+	return locked(&c.mu, func() []*partition { return c.sorted })
 }

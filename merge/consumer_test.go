@@ -17,8 +17,9 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/scenario"
+	"github.com/dualkafka/dualkafka/dualtest"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/scenario"
 	"github.com/dualkafka/dualkafka/merge"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
@@ -28,11 +29,11 @@ func TestWrongOptionsAreAllNamed(t *testing.T) {
 	_, err := merge.Open(merge.Options{
 		A:          cluster.Config{Properties: kafka.ConfigMap{"enable.auto.commit": true, "auto.offset.reset": "latest", "fetch.min.byts": 1}},
 		Topics:     []string{"no spaces"},
-		InstanceID: "x", Late: 7, Unstamped: merge.UnstampedB, GapTimeout: -1, MaxBatch: -1,
+		InstanceID: "x", Late: 7, Unstamped: merge.UnstampedB, GapTimeout: -1, MaxBatch: -1, MaxMemory: 1 << 20,
 	})
 	for _, name := range []string{
 		"bootstrap.servers", "enable.auto.commit", "auto.offset.reset", "fetch.min.byts",
-		"Topics", "InstanceID", "Late", "Unstamped", "GapTimeout", "MaxBatch",
+		"Topics", "InstanceID", "Late", "Unstamped", "GapTimeout", "MaxBatch", "MaxMemory",
 	} {
 		if !errors.Is(err, merge.ErrOptions) || !strings.Contains(err.Error(), name) {
 			t.Errorf("%s is not named in: %v", name, err)
@@ -170,7 +171,7 @@ func TestATopicCreatedLaterIsReadWhole(t *testing.T) {
 }
 
 func TestAStuckPartitionHoldsUpNoOtherAndLosesNothing(t *testing.T) {
-	s := newStage(t, 128) // so many that each one's share of the buffer is small
+	s := newStage(t, 2)
 	var records []scenario.Record
 	var want []string
 	for n := range 3000 {
@@ -193,7 +194,7 @@ func TestAStuckPartitionHoldsUpNoOtherAndLosesNothing(t *testing.T) {
 			}
 		}
 		return nil
-	}, func(o *merge.Options) { o.Concurrency, o.GapTimeout = 2, time.Hour })
+	}, func(o *merge.Options) { o.Concurrency, o.GapTimeout, o.MaxMemory = 2, time.Hour, 4<<20 })
 	<-entered
 	s.appendTo(0, 1, scenario.Records([]string{"q1:1"}))
 	c.await("q1:1")
@@ -262,12 +263,12 @@ func TestARefusedFetchIsNamed(t *testing.T) {
 
 func TestRunLeavesNoGoroutine(t *testing.T) {
 	before := goleak.IgnoreCurrent()
-	clusters := rig.StartExample("orders")
-	defer clusters.Stop()
+	clusters := dualtest.Start(map[string]int32{"orders": 1})
+	defer clusters.Close()
 	s := &stage{t: t, addrs: [2]string{clusters.A.Addr(), clusters.B.Addr()}, topic: "orders"}
 	s.write("ab", "p1:1")
 	s.want("p1:1")
-	clusters.Stop()
+	clusters.Close()
 	rig.Await(t, func() error { return goleak.Find(before) })
 }
 

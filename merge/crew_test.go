@@ -8,8 +8,8 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/scenario"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/scenario"
 	"github.com/dualkafka/dualkafka/merge"
 )
 
@@ -79,7 +79,8 @@ func (c *crew) joinWith(before func(context.Context, *merge.Batch) error, adjust
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		for _, r := range b.Records {
-			if c.delivered[b.Partition]++; r.Stamp.Seq != uint64(c.delivered[b.Partition]) || c.holders[b.Partition] != m {
+			c.delivered[b.Partition]++
+			if r.Stamp.Seq != uint64(c.delivered[b.Partition]) || c.holders[b.Partition] != m {
 				c.t.Errorf("partition %d: got seq %d, want %d; held by this member: %v", b.Partition, r.Stamp.Seq, c.delivered[b.Partition], c.holders[b.Partition] == m)
 			}
 		}

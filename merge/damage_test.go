@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/dualkafka/dualkafka/internal/audit/audittest"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/audittest"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 	"github.com/dualkafka/dualkafka/merge"
 )
 

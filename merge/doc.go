@@ -1,9 +1,10 @@
 // Package merge reads the two clusters that package dualwrite writes to, and delivers each record once, in order.
 //
-// Each partition has two lanes, one per cluster. A record is delivered from whichever shows it first, so a cluster
-// that is dead, frozen or slow delays nothing. When a lane skips a record, its writer's later ones are held until
-// the other lane supplies it or shows that it cannot; then the consumer reports a Gap and goes on, and if the
-// record turns up after all it is delivered flagged Late.
+// Each partition has two lanes, one per cluster. A record waits for the other lane to show one too, so that the records
+// of different writers come in the order produced; but for no longer than Options.OrderWait, which is all that a dead,
+// frozen or slow cluster delays it. When a lane skips a record, its writer's later ones are held until the other lane
+// supplies it or shows that it cannot; then the consumer reports a Gap and goes on, and if the record turns up after
+// all it is delivered flagged Late.
 //
 // The invariant: a record is dropped only if the same stamp was already delivered. A group's checkpoint is written
 // whole to both clusters, so the consumer needs no disk and resumes with either one gone. After a crash it repeats

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/ownership"
+	"github.com/dualkafka/dualkafka/internal/read/ownership"
 )
 
 // Events tell the application which partitions it has. Each is optional.

@@ -5,24 +5,25 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"os"
+	"strconv"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/dualtest"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/rig"
 	"github.com/dualkafka/dualkafka/merge"
 )
 
 func Example() {
-	demo := rig.StartExample("orders") // two embedded clusters
-	defer demo.Stop()
-	writeToBoth(demo, "placed", "paid", "shipped")
+	pair := dualtest.Start(map[string]int32{"orders": 1}) // two embedded clusters
+	defer pair.Close()
+	writeToBoth(pair, "placed", "paid", "shipped")
 
 	c, err := merge.Open(merge.Options{
-		A:        cluster.At(demo.A.Addr()),
-		B:        cluster.At(demo.B.Addr()),
+		A:        pair.A.Config(),
+		B:        pair.B.Config(),
 		Topics:   []string{"orders"},
 		Group:    "billing",
 		UntilEnd: true, // a service would leave this out, and end Run by its context
@@ -50,14 +51,14 @@ func Example() {
 
 // A service runs until its context ends, as from signal.NotifyContext. One cluster is enough.
 func ExampleConsumer_Run() {
-	demo := rig.StartExample("orders")
-	defer demo.Stop()
-	writeToBoth(demo, "placed")
-	demo.A.Kill()
+	pair := dualtest.Start(map[string]int32{"orders": 1})
+	defer pair.Close()
+	writeToBoth(pair, "placed")
+	pair.A.Kill()
 
 	ctx, stop := context.WithCancel(context.Background())
 	defer stop()
-	err := open(demo, merge.Options{}).Run(ctx, func(_ context.Context, batch *merge.Batch) error {
+	err := open(pair, merge.Options{}).Run(ctx, func(_ context.Context, batch *merge.Batch) error {
 		fmt.Printf("%s, from cluster %s\n", batch.Records[0].Value, batch.Records[0].Cluster)
 		stop()
 		return nil
@@ -70,12 +71,12 @@ func ExampleConsumer_Run() {
 
 // When the handler fails, the group's next consumer begins with the record that was not done.
 func ExampleBatch_Done() {
-	demo := rig.StartExample("orders")
-	defer demo.Stop()
-	writeToBoth(demo, "placed", "paid", "shipped")
+	pair := dualtest.Start(map[string]int32{"orders": 1})
+	defer pair.Close()
+	writeToBoth(pair, "placed", "paid", "shipped")
 
 	for _, bankIsDown := range []bool{true, false} {
-		c := open(demo, merge.Options{Group: "billing", UntilEnd: true})
+		c := open(pair, merge.Options{Group: "billing", UntilEnd: true})
 		err := c.Run(context.Background(), func(_ context.Context, batch *merge.Batch) error {
 			for i, record := range batch.Records {
 				if string(record.Value) == "paid" && bankIsDown {
@@ -86,28 +87,72 @@ func ExampleBatch_Done() {
 			}
 			return nil
 		})
-		fmt.Println("stopped:", err)
+		if failure, ok := errors.AsType[*merge.Failure](err); ok {
+			fmt.Printf("stopped at %s: %v\n", failure.Record.Value, failure.Err)
+		} else {
+			check(err)
+		}
 	}
 	// Output:
 	// placed
-	// stopped: the bank is down
+	// stopped at paid: the bank is down
 	// paid
 	// shipped
-	// stopped: <nil>
+}
+
+// A downstream that is down is waited for, however long. A record that fails for any other reason is set aside.
+func ExampleDeadLetter() {
+	pair := dualtest.Start(map[string]int32{"orders": 1, "billing.dead": 1})
+	defer pair.Close()
+	writeToBoth(pair, "12", "twelve", "30")
+	dir, err := os.MkdirTemp("", "writer")
+	check(err)
+	defer func() { check(os.RemoveAll(dir)) }()
+	w, err := dualwrite.Open(dualwrite.Options{Dir: dir, A: pair.A.Config(), B: pair.B.Config()})
+	check(err)
+
+	errBankDown, outage := errors.New("the bank is down"), 3
+	c := open(pair, merge.Options{UntilEnd: true, OnFailure: func(f *merge.Failure) merge.Action {
+		if errors.Is(f.Err, errBankDown) {
+			return merge.Retry(10*time.Millisecond, time.Minute)
+		}
+		fmt.Printf("giving up on %s\n", f.Record.Value)
+		return merge.DeadLetter(w, "billing.dead")
+	}})
+	check(c.Run(context.Background(), func(_ context.Context, batch *merge.Batch) error {
+		if outage > 0 {
+			outage--
+			return errBankDown
+		}
+		for i, record := range batch.Records {
+			amount, err := strconv.Atoi(string(record.Value))
+			if err != nil {
+				return err
+			}
+			fmt.Println("billed", amount)
+			batch.Done(i + 1)
+		}
+		return nil
+	}))
+	check(w.Close(context.Background()))
+	// Output:
+	// billed 12
+	// giving up on twelve
+	// billed 30
 }
 
 // For exactly once, keep the checkpoint with the results. The module examples/sqlite does it in a real transaction.
 func ExampleBatch_Checkpoint() {
-	demo := rig.StartExample("orders")
-	defer demo.Stop()
+	pair := dualtest.Start(map[string]int32{"orders": 1})
+	defer pair.Close()
 	var database struct {
 		steps      []string
 		checkpoint []byte // one for each topic and partition
 	}
 
 	for _, step := range []string{"placed", "paid"} {
-		writeToBoth(demo, step)
-		c := open(demo, merge.Options{
+		writeToBoth(pair, step)
+		c := open(pair, merge.Options{
 			UntilEnd: true,
 			Load:     func(context.Context, string, int32) ([]byte, error) { return database.checkpoint, nil },
 		})
@@ -123,24 +168,11 @@ func ExampleBatch_Checkpoint() {
 	// Output: [placed paid]
 }
 
-// A handler's own tests need no cluster.
-func ExampleBatch_inTests() {
-	handler := func(_ context.Context, batch *merge.Batch) error {
-		for i, record := range batch.Records {
-			fmt.Printf("%s, late: %t\n", record.Value, record.Late)
-			batch.Done(i + 1)
-		}
-		return nil
-	}
-	check(handler(context.Background(), &merge.Batch{Records: []merge.Record{{Value: []byte("paid"), Late: true}}}))
-	// Output: paid, late: true
-}
-
 // Events are the place to load and to drop what the application keeps for a partition.
 func ExampleEvents() {
-	demo := rig.StartExample("orders")
-	defer demo.Stop()
-	writeToBoth(demo, "placed")
+	pair := dualtest.Start(map[string]int32{"orders": 1})
+	defer pair.Close()
+	writeToBoth(pair, "placed")
 
 	say := func(what string) func(context.Context, string, int32) error {
 		return func(_ context.Context, topic string, partition int32) error {
@@ -148,7 +180,7 @@ func ExampleEvents() {
 			return nil
 		}
 	}
-	c := open(demo, merge.Options{
+	c := open(pair, merge.Options{
 		Group:    "billing",
 		UntilEnd: true,
 		Events:   merge.Events{Assigned: say("assigned"), Revoked: say("revoked"), Lost: say("lost")},
@@ -161,29 +193,29 @@ func ExampleEvents() {
 }
 
 func ExampleSince() {
-	demo := rig.StartExample("orders")
-	defer demo.Stop()
-	writeToBoth(demo, "placed")
+	pair := dualtest.Start(map[string]int32{"orders": 1})
+	defer pair.Close()
+	writeToBoth(pair, "placed")
 
-	c := open(demo, merge.Options{From: merge.Since(time.Now().Add(-time.Hour)), UntilEnd: true})
+	c := open(pair, merge.Options{From: merge.Since(time.Now().Add(-time.Hour)), UntilEnd: true})
 	check(c.Run(context.Background(), printValues))
 	// Output: placed
 }
 
 func ExampleConsumer_Status() {
-	demo := rig.StartExample("orders")
-	defer demo.Stop()
-	writeToBoth(demo, "placed", "paid")
+	pair := dualtest.Start(map[string]int32{"orders": 1})
+	defer pair.Close()
+	writeToBoth(pair, "placed", "paid")
 
-	c := open(demo, merge.Options{UntilEnd: true})
+	c := open(pair, merge.Options{UntilEnd: true})
 	check(c.Run(context.Background(), func(context.Context, *merge.Batch) error { return nil }))
 	status := c.Status()
 	fmt.Println("delivered:", status.Delivered, "second copies:", status.Duplicates, "gaps:", status.Gaps)
 	// Output: delivered: 2 second copies: 2 gaps: 0
 }
 
-func open(demo rig.Example, opts merge.Options) *merge.Consumer {
-	opts.A, opts.B, opts.Topics = cluster.At(demo.A.Addr()), cluster.At(demo.B.Addr()), []string{"orders"}
+func open(pair *dualtest.Pair, opts merge.Options) *merge.Consumer {
+	opts.A, opts.B, opts.Topics = pair.A.Config(), pair.B.Config(), []string{"orders"}
 	c, err := merge.Open(opts)
 	check(err)
 	return c
@@ -196,16 +228,14 @@ func printValues(_ context.Context, batch *merge.Batch) error {
 	return nil
 }
 
-func writeToBoth(demo rig.Example, steps ...string) {
-	w, err := dualwrite.Open(dualwrite.Options{Dir: demo.Dir, A: cluster.At(demo.A.Addr()), B: cluster.At(demo.B.Addr())})
+func writeToBoth(pair *dualtest.Pair, steps ...string) {
+	w, err := dualwrite.Open(dualwrite.Options{Dir: pair.Dir, A: pair.A.Config(), B: pair.B.Config()})
 	check(err)
 	for _, step := range steps {
 		to := kafka.TopicPartition{Topic: new("orders"), Partition: kafka.PartitionAny}
 		check(w.Produce(context.Background(), &kafka.Message{TopicPartition: to, Key: []byte("order-17"), Value: []byte(step)}, nil))
 	}
-	for s := w.Status(); s.Clusters[cluster.A].Backlog+s.Clusters[cluster.B].Backlog > 0; s = w.Status() {
-		time.Sleep(time.Millisecond)
-	}
+	check(w.DrainAll(context.Background()))
 	check(w.Close(context.Background()))
 }
 

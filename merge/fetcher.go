@@ -1,6 +1,7 @@
 package merge
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"runtime"
@@ -8,60 +9,89 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
-
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/tenure"
-	"github.com/dualkafka/dualkafka/internal/wake"
+	"github.com/dualkafka/dualkafka/internal/base/wake"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/broker/model"
+	"github.com/dualkafka/dualkafka/internal/read/consume"
+	"github.com/dualkafka/dualkafka/internal/read/lanes"
 )
 
 const (
 	pollTimeout = 20 * time.Millisecond
-	// One round of polling takes at most this much, before it is handed to the partitions.
-	roundRecords = 1024
-	roundBytes   = 1 << 20
-	// roomPatience is how long the fetcher waits for a partition to be read down to its share. Waiting costs
-	// nothing but holds up the other partitions; pausing the partition throws away what was prefetched of it.
-	roomPatience = 50 * time.Millisecond
+	// queueTime is how long a fetch may stand still unquestioned while the fetcher waits for room. It has an end, or
+	// a consumer that is always behind would never notice a reader that is stuck on one partition.
+	queueTime = 5 * time.Minute
 )
 
-// A fetcher moves one cluster's records to their partitions. Only its own goroutine gives the reader orders, so a record
-// always belongs to the order that was last carried out for its partition.
+// A fetcher moves one cluster's records to their partitions. Only its own goroutine starts and stops the reader, so a
+// record always belongs to the fetch that was last started for its partition.
 type fetcher struct {
 	source  *source
 	reader  client.Renewable[*client.Reader]
-	feeds   map[client.Partition]*feed
-	touched []*feed // in this round
+	records []fetched // reused for each answer
 
-	progress    progress
 	room        wake.Signal
+	waiting     atomic.Bool // for room
 	stale       atomic.Bool // the reader is stuck, or knows leaders and topic ids of a log that is gone
 	throttledAt atomic.Int64
 
-	mu     sync.Mutex
-	orders map[*partition]feed
+	mu      sync.Mutex
+	pending map[client.Partition]*fetch
+	// Only the fetcher's goroutine changes active, so it alone reads that without the lock.
+	active    map[client.Partition]*fetch
+	checked   map[position]lanes.Time // where those were at the last call of still, and since when
+	checkedAt lanes.Time
 }
 
-// A feed is the fetching of one partition.
-type feed struct {
+// A fetch is the fetching of one partition. A partition that is paused for room has none.
+type fetch struct {
 	partition *partition
-	number    uint64
-	offset    int64 // where to start, or has got to
-	records   []fetched
-	end       int64 // where the partition was found to end after those records, or negative
+	id        uint64
+	offset    atomic.Int64 // where to start, or has got to
 }
 
 func newFetcher(s *source) (*fetcher, error) {
-	f := &fetcher{source: s, feeds: map[client.Partition]*feed{}, room: wake.New(), orders: map[*partition]feed{}}
-	f.progress.now = map[client.Partition]int64{}
-	return f, f.reader.Set(s.newReader())
+	f := &fetcher{source: s, room: wake.New(), active: map[client.Partition]*fetch{}}
+	return f, f.newReader()
 }
 
-// order asks for a partition to be fetched from an offset, in place of any earlier order.
-func (f *fetcher) order(p *partition, number uint64, offset int64) {
+func (f *fetcher) newReader() error {
+	sizes := f.source.c.opts.sizes()
+	// A small record costs over twice its bytes, and a turn should have room for a fetch.
+	return f.reader.Set(client.NewBoundedReader(f.source.target, sizes.Prefetch, sizes.Share/3))
+}
+
+// set asks for a partition to be fetched from an offset, in place of any earlier fetch.
+func (f *fetcher) set(p *partition, id uint64, offset int64) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	f.orders[p] = feed{partition: p, number: number, offset: offset, end: -1}
+	if f.pending == nil {
+		f.pending = map[client.Partition]*fetch{}
+	}
+	f.pending[p.id] = &fetch{partition: p, id: id}
+	f.pending[p.id].offset.Store(offset)
+}
+
+// still returns the fetches that are where they were at the last call, unless a wait for room accounts for that.
+func (f *fetcher) still(now lanes.Time) (still []position) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	before, throttled := f.checked, f.throttledSince(f.checkedAt)
+	f.checked, f.checkedAt = make(map[position]lanes.Time, len(f.active)), now
+	for id, fetch := range f.active {
+		at := position{id, fetch.offset.Load()}
+		since, unmoved := before[at]
+		f.checked[at] = cmp.Or(since, now)
+		if unmoved && (!throttled || now-since > queueTime) {
+			still = append(still, at)
+		}
+	}
+	return still
+}
+
+// throttledSince reports whether the fetcher has waited for room since then.
+func (f *fetcher) throttledSince(t lanes.Time) bool {
+	return lanes.Time(f.throttledAt.Load()) > max(t, 0)
 }
 
 func (f *fetcher) run(ctx context.Context) {
@@ -69,12 +99,21 @@ func (f *fetcher) run(ctx context.Context) {
 		if f.stale.Swap(false) {
 			f.replaceReader()
 		}
-		f.obey()
-		err := f.poll()
-		if err == nil && len(f.touched) > 0 {
+		hasRoom := f.makeRoom(ctx)
+		f.applyPending()
+		if !hasRoom {
+			continue
+		}
+		answers, err := f.reader.Get().Poll(pollTimeout)
+		if err == nil && len(answers) > 0 {
 			f.source.note(&f.source.fetchErr, "fetch", nil)
 		}
-		if f.deliver(ctx); err != nil {
+		for _, answer := range answers {
+			if fetch := f.active[answer.Partition]; fetch != nil {
+				f.push(fetch, answer)
+			}
+		}
+		if err != nil {
 			f.failed(err)
 		}
 		runtime.Gosched() // the partitions then merge the records while these are in the cache
@@ -83,122 +122,109 @@ func (f *fetcher) run(ctx context.Context) {
 	f.reader.Wait()
 }
 
+// makeRoom reports whether the reader may be polled. If not, it has waited a moment.
+func (f *fetcher) makeRoom(ctx context.Context) bool {
+	c, name := f.source.c, f.source.name
+	wait, debtors := c.budget.BeforePoll(int(name), c.handlers(), c.clock.Now())
+	for _, id := range debtors {
+		if p := c.partition(id); p != nil {
+			p.giveBack(name)
+		}
+	}
+	f.waiting.Store(wait)
+	if wait {
+		f.throttledAt.Store(int64(c.clock.Now()))
+		if !c.budget.HasRoom(int(name)) { // room that was made before waiting was set has not rung
+			f.room.Wait(ctx, pollTimeout)
+		}
+	}
+	return !wait
+}
+
+func (c *Consumer) handlers() consume.Handlers {
+	switch {
+	case !c.turns.free() || c.blocked.Load() > 0:
+		return consume.AllBusy
+	case len(c.turns.taken) > 0:
+		return consume.SomeIdle
+	default:
+		return consume.AllIdle
+	}
+}
+
 func (f *fetcher) replaceReader() {
-	if err := f.reader.Set(f.source.newReader()); err != nil {
+	if err := f.newReader(); err != nil {
 		f.source.c.fail(err)
 		return
 	}
-	f.interrupt()
-	for id := range f.feeds {
-		f.forget(id)
-	}
-}
-
-func (f *fetcher) forget(id client.Partition) {
-	delete(f.feeds, id)
-	f.progress.stop(id)
-}
-
-// check ends the consumer on an error that would otherwise leave a partition unread for good.
-func (f *fetcher) check(err error) {
-	if err != nil {
-		f.source.c.fail(err)
-	}
-}
-
-func (f *fetcher) obey() {
+	f.halt()
 	f.mu.Lock()
-	orders := f.orders
-	if len(orders) > 0 {
-		f.orders = map[*partition]feed{}
-	} else {
-		orders = nil
-	}
+	defer f.mu.Unlock()
+	clear(f.active)
+}
+
+func (f *fetcher) applyPending() {
+	f.mu.Lock()
+	pending := f.pending
+	f.pending = nil
 	f.mu.Unlock()
-	for p, order := range orders {
-		if f.feeds[p.id] != nil {
-			f.check(f.reader.Get().Stop(p.id))
-			f.forget(p.id)
+	for _, next := range pending {
+		id, offset := next.partition.id, next.offset.Load()
+		f.mu.Lock()
+		f.active[id] = next
+		if offset == consume.StopFetching {
+			delete(f.active, id)
 		}
-		if order.offset != tenure.StopFetching {
-			f.check(f.reader.Get().Start(p.id, order.offset))
-			f.feeds[p.id] = &order
-			f.progress.reach(p.id, order.offset)
+		f.mu.Unlock()
+		if offset == consume.StopFetching {
+			f.reader.Get().Stop(id)
+		} else if err := f.reader.Get().Start(id, offset); err != nil {
+			f.source.c.fail(err) // The partition would stay unread for good.
 		}
 	}
 }
 
-func (f *fetcher) poll() error {
-	var last *feed
-	touch := func(id client.Partition) *feed {
-		if last == nil || last.partition.id != id {
-			last = f.feeds[id]
-		}
-		if last != nil && len(last.records) == 0 && last.end < 0 {
-			f.touched = append(f.touched, last)
-		}
-		return last
-	}
-	records, bytes := 0, 0
-	err := f.reader.Get().Poll(pollTimeout, func(m *kafka.Message) bool {
-		if feed := touch(client.PartitionOf(m.TopicPartition)); feed != nil {
-			r := inspect(m, feed.partition.place)
-			feed.records, feed.offset, feed.end = append(feed.records, r), r.Offset+1, -1
-			records, bytes = records+1, bytes+r.Size
-		}
-		return records < roundRecords && bytes < roundBytes
-	}, func(id client.Partition, end int64) {
-		if feed := touch(id); feed != nil {
-			feed.offset, feed.end = end, end
-		}
-	})
-	return err
-}
-
-// failed deals with what has ended a round, once the round's records are delivered.
+// failed deals with what has ended a poll, once its records are delivered.
 func (f *fetcher) failed(err error) {
 	if damage, ok := errors.AsType[*client.Damage](err); ok {
 		f.source.damaged(damage)
 	} else if errors.Is(err, client.ErrDisconnected) {
-		f.interrupt()
+		f.halt()
 	} else {
 		f.source.note(&f.source.fetchErr, "fetch", err)
-		for _, feed := range f.feeds {
-			feed.partition.fetchFailed(f.source.name, err)
+		for _, fetch := range f.active {
+			p := fetch.partition
+			p.recordsReady.RingIf(locked(&p.mu, func() bool { return p.core.FetchFailed(int(f.source.name), err, p.c.clock.Now()) }))
 		}
 	}
 }
 
-// interrupt has each partition order its records anew, when it has made sure that the log is the one it was reading.
-func (f *fetcher) interrupt() {
-	for _, feed := range f.feeds {
-		feed.partition.interrupted(f.source.name)
+// halt has each partition ask for its records anew, when it has made sure that the log is the one it was reading.
+func (f *fetcher) halt() {
+	for _, fetch := range f.active {
+		p := fetch.partition
+		p.mu.Lock()
+		p.core.Halt(int(f.source.name), p.c.clock.Now())
+		p.mu.Unlock()
 	}
 	f.source.resurvey.Ring()
 }
 
-func (f *fetcher) deliver(ctx context.Context) {
-	var over []*partition
-	for _, feed := range f.touched {
-		p, round := feed.partition, round{Feed: feed.number, Records: feed.records, AtEnd: feed.end >= 0}
-		if round.Start, round.End = f.reader.Get().Bounds(p.id); round.AtEnd {
-			round.End = feed.end
-		}
-		f.source.c.clocks.check(p, feed.records)
-		if !p.push(f.source.name, round) {
-			over = append(over, p)
-		}
-		f.progress.reach(p.id, feed.offset)
-		clear(feed.records)
-		feed.records, feed.end = feed.records[:0], -1
+func (f *fetcher) push(fetch *fetch, answer model.Fetch) {
+	p := fetch.partition
+	f.records = f.records[:0]
+	for i := range answer.Records {
+		f.records = append(f.records, inspect(&answer.Records[i], p.place))
 	}
-	f.touched = f.touched[:0]
-
-	deadline := time.Now().Add(roomPatience)
-	for _, p := range over {
-		f.throttledAt.Store(int64(f.source.c.clock.Now()))
-		for patient := true; !p.pauseIfOver(f.source, !patient) && patient; {
-			patient = f.room.Wait(ctx, time.Until(deadline)) && time.Now().Before(deadline)
-		}
+	defer clear(f.records)
+	run := consume.Fetched[payload]{ID: fetch.id, Records: f.records, AtEnd: answer.AtEnd}
+	run.Start, run.End = f.reader.Get().Bounds(p.id)
+	if answer.AtEnd {
+		run.End = answer.End
+		fetch.offset.Store(answer.End)
+	} else {
+		fetch.offset.Store(f.records[len(f.records)-1].Offset + 1)
 	}
+	f.source.c.clocks.check(p, f.records)
+	p.push(f.source.name, run)
 }

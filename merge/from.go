@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/dualkafka/dualkafka/internal/timetext"
+	"github.com/dualkafka/dualkafka/internal/base/timetext"
 )
 
 // From is a place to start reading. The zero From is Earliest.

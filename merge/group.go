@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/lanes"
-	"github.com/dualkafka/dualkafka/internal/ownership"
-	"github.com/dualkafka/dualkafka/internal/tenure"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/read/consume"
+	"github.com/dualkafka/dualkafka/internal/read/lanes"
+	"github.com/dualkafka/dualkafka/internal/read/ownership"
 )
 
 const (
@@ -30,12 +30,8 @@ type group struct {
 
 	mu     sync.Mutex
 	member *ownership.Member
-	moves  moves
 	totals GroupStatus
 }
-
-// moves counts partitions: those lost since Open, and the others since the last rebalance.
-type moves struct{ gained, given, lost int }
 
 func newGroup(c *Consumer) *group {
 	g := &group{c: c, incarnation: rand.Text()[:10], reports: make(chan Rebalance, reportBacklog)}
@@ -43,7 +39,8 @@ func newGroup(c *Consumer) *group {
 	g.Owner, g.Clusters, g.Strict = ownership.Owner(c.opts.InstanceID, g.incarnation), len(clusters), c.opts.Load != nil
 	for i, cfg := range clusters {
 		t := timingOf(cfg, c.opts.InstanceID != "")
-		if g.Session = max(g.Session, t.session); i == 0 || t.maxPoll < g.MaxPoll {
+		g.Session = max(g.Session, t.session)
+		if i == 0 || t.maxPoll < g.MaxPoll {
 			g.MaxPoll = t.maxPoll
 		}
 	}
@@ -56,10 +53,10 @@ func (g *group) newMember(s *source) (*client.Member, error) {
 	t := timingOf(s.target.Config, opts.InstanceID != "")
 	changed := func(change func(now lanes.Time)) {
 		g.update(change)
-		s.lookNow.Ring()
+		s.refreshNow.Ring()
 	}
 	return client.NewMember(s.target, client.MemberOptions{
-		Group: opts.Group, InstanceID: opts.InstanceID, Incarnation: g.incarnation, Calling: ownership.CallingOf(c), Topics: opts.Topics,
+		Group: opts.Group, InstanceID: opts.InstanceID, ClientIDSuffix: ownership.ClientIDSuffix(c, g.incarnation), Topics: g.c.topics.names,
 		Session: t.session, Heartbeat: t.heartbeat,
 		OnAssigned: func(ids []client.Partition) {
 			s.relent(&s.denials.join)
@@ -87,20 +84,21 @@ func (g *group) update(change func(now lanes.Time)) {
 // awaitHandover keeps the member from joining again until the cluster has the releases. A commit would wait behind
 // the join, and a plain consumer would not wait for it at all.
 func (g *group) awaitHandover(s *source, ids []client.Partition) {
-	deadline := time.Now().Add(tenure.ReleasePatience)
+	deadline := time.Now().Add(consume.ReleasePatience)
 	for _, id := range ids {
-		for p := g.c.partition(id); p != nil && g.follows(s, id) && time.Now().Before(deadline); time.Sleep(releasePoll) {
-			if owns, owes := p.handover(s); owns {
-				deadline = time.Now().Add(tenure.ReleasePatience) // max.poll.interval.ms bounds this
-			} else if !owes {
+		followed := func() bool { return g.member.Follows(int(s.name), id) }
+		for p := g.c.partition(id); p != nil && locked(&g.mu, followed) && time.Now().Before(deadline); time.Sleep(releasePoll) {
+			if owns, mustCommit := p.handover(s); owns {
+				deadline = time.Now().Add(consume.ReleasePatience) // max.poll.interval.ms bounds this
+			} else if !mustCommit {
 				break
 			}
 		}
 	}
 }
 
-// hear tells the member whether the cluster's coordinator answers.
-func (s *source) hear(answers bool) {
+// probed tells the member whether the cluster's coordinator answers.
+func (s *source) probed(answers bool) {
 	if s.c.group == nil {
 		return
 	}
@@ -110,8 +108,10 @@ func (s *source) hear(answers bool) {
 			counts[name] = topic.Partitions
 		}
 		answers = answers && view.reachable() && !s.refused.Load() && s.denials.first() == nil
+		// A member that is stopping joins no more, so a cluster that it has kept out of will never take its releases.
+		answers = answers && (s.c.life.Err() == nil || s.member.Get().Joins())
 		s.answers.Store(answers)
-		s.c.group.member.Heard(int(s.name), answers, ownership.Cluster{ID: view.ClusterID, Counts: counts}, now)
+		s.c.group.member.Probed(int(s.name), answers, ownership.Cluster{ID: view.ClusterID, Counts: counts}, now)
 	})
 }
 
@@ -120,21 +120,18 @@ func (g *group) review() {
 	g.mu.Lock()
 	g.member.Tick(g.c.clock.Now())
 	g.mu.Unlock()
-	partitions, calm, stuck := g.c.known(), true, false
+	partitions, balanced, stuck := g.c.known(), true, false
 	for _, p := range partitions {
 		served, stalled := p.review()
 		if stalled > g.MaxPoll && !stuck && g.stuckAt == 0 {
 			p.log().Warn("the handler is stuck past max.poll.interval.ms; leaving the group until it returns", "for", stalled.Round(time.Second))
 		}
-		calm, stuck = calm && served, stuck || stalled > g.MaxPoll
+		balanced, stuck = balanced && served, stuck || stalled > g.MaxPoll
 	}
 	now := g.c.clock.Now()
 	if stuck != (g.stuckAt != 0) {
 		g.update(func(now lanes.Time) { g.member.SetLeaving(stuck, now) })
-		if g.stuckAt = 0; stuck {
-			g.stuckAt = now
-		}
-		calm = false
+		g.stuckAt, balanced = ownership.Since(0, stuck, now), false
 	}
 	if stuck {
 		for _, p := range partitions {
@@ -144,37 +141,36 @@ func (g *group) review() {
 	for _, s := range g.c.sources {
 		// Only a member can commit, so the releases go first.
 		if !stuck && g.c.life.Err() == nil {
+			leave := locked(&g.mu, func() bool { return g.member.ShouldLeave(int(s.name), now) })
 			// A cluster that has refused to admit it relents only by admitting it.
-			s.member.Get().SetJoined(!g.shuns(s, now) || s.denials.join.Load() != nil)
-		} else if stuck && (now > g.stuckAt+tenure.ReleasePatience || !slices.ContainsFunc(partitions, s.awaits)) {
+			s.member.Get().SetJoined(!leave || s.denials.join.Load() != nil)
+		} else if stuck && (now > g.stuckAt+consume.ReleasePatience || !slices.ContainsFunc(partitions, s.awaits)) {
 			s.member.Get().SetJoined(false)
 		}
 	}
 	g.c.endIfAllDeny()
-	g.settle(calm && g.c.life.Err() == nil, now)
+	g.endRebalance(balanced && g.c.life.Err() == nil, now)
 }
 
 func (s *source) awaits(p *partition) bool {
-	owns, owes := p.handover(s)
-	return owns || owes
+	owns, mustCommit := p.handover(s)
+	return owns || mustCommit
 }
 
-func (g *group) settle(calm bool, now lanes.Time) {
+func (g *group) endRebalance(balanced bool, now lanes.Time) {
 	g.mu.Lock()
-	ended, ok := g.member.Settle(calm, now)
-	r := Rebalance{Cause(ended.Cause), cluster.Name(ended.Authority), ended.Members, g.moves.gained, g.moves.given, 0}
-	if ok {
-		if r.Assigned+r.Revoked > 0 {
-			r.Pause = ended.Took
-		}
-		g.moves.gained, g.moves.given = 0, 0
-		g.totals.Rebalances++
-		g.totals.LastCause, g.totals.LastPause = r.Cause, r.Pause
-	}
-	g.mu.Unlock()
+	ended, ok := g.member.EndRebalance(balanced, now)
 	if !ok {
+		g.mu.Unlock()
 		return
 	}
+	r := Rebalance{Cause(ended.Cause), cluster.Name(ended.Authority), ended.Members, int(g.c.assigned.Swap(0)), int(g.c.revoked.Swap(0)), 0}
+	if r.Assigned+r.Revoked > 0 {
+		r.Pause = ended.Took
+	}
+	g.totals.Rebalances++
+	g.totals.LastCause, g.totals.LastPause = r.Cause, r.Pause
+	g.mu.Unlock()
 	g.c.opts.Logger.Info("rebalanced", "cause", r.Cause, "authority", r.Authority, "members", r.Members,
 		"assigned", r.Assigned, "revoked", r.Revoked, "pause", r.Pause.Round(time.Millisecond))
 	select {
@@ -195,50 +191,10 @@ func (g *group) report(ctx context.Context) {
 	}
 }
 
-// count does nothing without a group.
-func (g *group) count(change func(*moves)) {
-	if g != nil {
-		g.mu.Lock()
-		defer g.mu.Unlock()
-		change(&g.moves)
-	}
-}
-
-func (g *group) standing(id client.Partition, now lanes.Time) ownership.Standing {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.member.Standing(id, now)
-}
-
-func (g *group) follows(s *source, id client.Partition) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.member.AuthorityFor(id) == int(s.name)
-}
-
-func (g *group) shuns(s *source, now lanes.Time) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.member.Shuns(int(s.name), now)
-}
-
-func (g *group) elsewhere(id client.Partition) bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.member.Elsewhere(id)
-}
-
-func (g *group) wantsRosters() bool {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	return g.member.WantsRosters()
-}
-
 func (g *group) status() GroupStatus {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	s := g.totals
-	authority, _ := g.member.Authority()
-	s.Authority, s.Members, s.Lost = cluster.Name(authority), g.member.Members(), uint64(g.moves.lost)
+	s.Authority, s.Members, s.Lost = cluster.Name(g.member.Authority()), g.member.Members(), uint64(g.c.lost.Load())
 	return s
 }

@@ -11,11 +11,13 @@ import (
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/scenario"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/read/consume"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/scenario"
 	"github.com/dualkafka/dualkafka/merge"
 )
 
@@ -40,6 +42,28 @@ func TestOnlyThePartitionsThatMoveAreRevoked(t *testing.T) {
 	c.wantRevoked(first, 3)
 	if s := first.Status().Group; s.Members != 1 || s.Rebalances != 3 || s.LastPause <= 0 {
 		t.Errorf("%+v", s)
+	}
+}
+
+func TestAStopDoesNotWaitForAClusterThatTheMemberHasLeft(t *testing.T) {
+	const session = 6 * time.Second
+	s := newStage(t, 1)
+	var revokedAt time.Time
+	c := s.start(property("session.timeout.ms", "6000"), func(o *merge.Options) {
+		o.Events.Revoked = func(context.Context, string, int32) error {
+			err := s.embedded[0].Restart()
+			time.Sleep(3 * time.Second) // for it to be noticed
+			revokedAt = time.Now()
+			return err
+		}
+	})
+	c.awaitStatus("a partition", func(s merge.Status) bool { return s.Group.Rebalances > 0 })
+	s.embedded[0].Kill()
+	c.awaitStatus("a failover", func(s merge.Status) bool { return s.Group.Authority == cluster.B })
+	time.Sleep(session + time.Second)
+	c.stop()
+	if waited := time.Since(revokedAt); waited >= consume.ReleasePatience {
+		t.Errorf("it waited for %v", waited)
 	}
 }
 
@@ -210,7 +234,8 @@ func TestLatestCoversAPartitionThatAPeerNeverClaimed(t *testing.T) {
 	rig.Must(t, peer.Subscribe(s.topic, nil))
 	pollUntil := func(done func() bool) {
 		rig.Await(t, func() error {
-			if peer.Poll(20); !done() {
+			peer.Poll(20)
+			if !done() {
 				return errors.New("the group has not settled")
 			}
 			return nil
@@ -289,7 +314,7 @@ func TestAPartitionThatNoMemberTakesIsReported(t *testing.T) {
 	s := newStage(t, 2)
 	opts := s.options()
 	idler, err := client.NewMember(client.Target{Config: opts.A, Log: opts.Logger}, client.MemberOptions{
-		Group: opts.Group, Incarnation: "idler", Topics: opts.Topics, Session: 6 * time.Second, Heartbeat: 300 * time.Millisecond,
+		Group: opts.Group, ClientIDSuffix: "-dk.idler", Topics: func() []string { return opts.Topics }, Session: 6 * time.Second, Heartbeat: 300 * time.Millisecond,
 		OnAssigned: func([]client.Partition) {}, OnRevoked: func([]client.Partition) {}, OnEvicted: func() {}, OnRefused: func(error) {},
 	})
 	rig.Must(t, err)
@@ -300,4 +325,29 @@ func TestAPartitionThatNoMemberTakesIsReported(t *testing.T) {
 	c.awaitStatus("one unowned", func(s merge.Status) bool { return s.Group.Unowned == 1 && len(s.Partitions) == 1 })
 	leave()
 	c.awaitStatus("none unowned", func(s merge.Status) bool { return s.Group.Unowned == 0 && len(s.Partitions) == 2 })
+}
+
+// librdkafka's time for a request grows with the square of its partitions.
+func TestManyPartitionsAreAskedAboutInParts(t *testing.T) {
+	const partitions = 600
+	s := newStage(t, partitions)
+	var mu sync.Mutex
+	var widest int
+	s.embedded[0].Fake().Control(func(request kmsg.Request) (kmsg.Response, error, bool) {
+		mu.Lock()
+		defer mu.Unlock()
+		switch r := request.(type) {
+		case *kmsg.ListOffsetsRequest:
+			widest = max(widest, len(r.Topics[0].Partitions))
+		case *kmsg.OffsetFetchRequest:
+			widest = max(widest, len(r.Groups[0].Topics[0].Partitions))
+		}
+		return nil, nil, false
+	})
+	s.start().awaitStatus("all partitions", func(s merge.Status) bool { return len(s.Partitions) == partitions })
+	mu.Lock()
+	defer mu.Unlock()
+	if widest == 0 || widest > 250 {
+		t.Errorf("the widest request has %d partitions", widest)
+	}
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 	"github.com/dualkafka/dualkafka/merge"
 )
 
@@ -60,7 +60,8 @@ func TestAPaymentThatIsRetriedOnAnotherWriterIsDeliveredOnce(t *testing.T) {
 		_, err := writers[try%2].ProduceSync(ctx, m)
 		cancel()
 		pending, ok := errors.AsType[*dualwrite.PendingError](err)
-		if tries = append(tries, pending); !ok || !errors.Is(err, context.DeadlineExceeded) {
+		tries = append(tries, pending)
+		if !ok || !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatalf("got %v", err)
 		}
 	}
@@ -117,7 +118,8 @@ func TestAForwardedStampIsNoStamp(t *testing.T) {
 	}
 	rig.Write(t, s.addrs[0], nil, forwarded...)
 	for _, r := range s.records() {
-		if keys[r.IdempotencyKey()] = true; !r.Stamp.IsZero() || r.ID != "" || r.Late {
+		keys[r.IdempotencyKey()] = true
+		if !r.Stamp.IsZero() || r.ID != "" || r.Late {
 			t.Fatalf("got %+v", r)
 		}
 	}

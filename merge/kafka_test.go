@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/dualkafka/dualkafka/internal/kafkatest"
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/scenario"
+	"github.com/dualkafka/dualkafka/internal/testkit/kafkatest"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/scenario"
 )
 
 func TestScenariosOnApacheKafka(t *testing.T) {
@@ -21,15 +21,15 @@ func TestScenariosOnApacheKafka(t *testing.T) {
 		closed[c] = dead.Addr()
 	}
 	stageFor := func(t *testing.T, topic string) *stage {
-		up := [2]string{project.A.Addr(), project.B.Addr()}
+		up := project.Addrs()
 		s := &stage{t: t, addrs: up, topic: topic}
 		s.setDown = func(c int, down bool) {
-			if s.addrs[c] = up[c]; down {
+			s.addrs[c] = up[c]
+			if down {
 				s.addrs[c] = closed[c]
 			}
 		}
-		rig.Must(t, project.A.CreateTopic(s.topic, 1, nil))
-		rig.Must(t, project.B.CreateTopic(s.topic, 1, nil))
+		rig.Must(t, project.CreateTopic(s.topic, 1, nil))
 		t.Parallel()
 		return s
 	}

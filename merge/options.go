@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/problems"
+	"github.com/dualkafka/dualkafka/internal/base/defaults"
+	"github.com/dualkafka/dualkafka/internal/base/problems"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/read/consume"
 )
 
 // Options configure a Consumer. A and Topics are required; the other zero values are good defaults.
@@ -18,7 +20,14 @@ type Options struct {
 	A, B cluster.Config
 
 	// Topics are read in all their partitions, those added later too. One that does not exist yet is waited for.
+	//
+	// One that begins with ^ is a regular expression, in Go's syntax, for the topics of either cluster, those created later
+	// too. It never matches one that begins with two underscores, as Kafka's own do, nor dualkafka.checkpoints.
 	Topics []string
+
+	// Partitions, if there are any, are the only ones read of each topic. There is then no group, whatever the
+	// properties say, and nothing is committed.
+	Partitions []int32
 
 	// Group is joined on both clusters, and its members share the partitions. The default is the group.id property;
 	// with neither, all partitions are read and nothing is committed.
@@ -60,6 +69,12 @@ type Options struct {
 	// handler need not be safe for concurrent use.
 	Concurrency int
 
+	// MaxMemory is the budget, in bytes, for records on their way to the handler and for the ids that are remembered,
+	// whatever the number of partitions. It allows for librdkafka's prefetch and Go's garbage. A record that is larger
+	// still gets through. The default is 256 MiB, and the least is 4 MiB. With more, more partitions of a backlog are
+	// fetched at once.
+	MaxMemory int64
+
 	// CommitInterval is how often checkpoints are committed, and so how much a crash repeats. The default is 1 s.
 	CommitInterval time.Duration
 
@@ -67,6 +82,13 @@ type Options struct {
 	// is called whenever the partition is assigned, and what it returns beats the group's checkpoint and From. After
 	// nil the group's checkpoint counts, so an empty store needs a new group, or a reset. An error ends Run. Optional.
 	Load func(ctx context.Context, topic string, partition int32) ([]byte, error)
+
+	// OnFailure chooses what becomes of a record that the handler fails on: Retry, Skip, DeadLetter or Stop. Without it, any
+	// error ends Run. It is called in the handler's turn, so with a Concurrency of 1 it needs no lock.
+	//
+	// It is asked only about a record that has failed alone. If the handler fails on several, those that it has not marked
+	// Done are first given to it again, one at a time. An error with all of them Done is about no record, and ends Run.
+	OnFailure func(*Failure) Action
 
 	// Events tell of partitions coming and going.
 	Events Events
@@ -79,20 +101,29 @@ type Options struct {
 // NoOrderWait is an OrderWait that delivers each record as soon as either cluster has it. Each writer's own order holds.
 const NoOrderWait time.Duration = -1
 
-const maxInstanceID = 249 // Kafka's own limit
+const (
+	maxInstanceID = 249 // Kafka's own limit
+	leastMemory   = 4 << 20
+)
 
 func (o Options) withDefaults() Options {
 	o.Topics = slices.Compact(slices.Sorted(slices.Values(o.Topics)))
-	o.Group = cmp.Or(o.Group, o.property("group.id"))
-	o.InstanceID = cmp.Or(o.InstanceID, o.property("group.instance.id"))
-	o.GapTimeout = cmp.Or(o.GapTimeout, 5*time.Second)
-	o.OrderWait = cmp.Or(o.OrderWait, 100*time.Millisecond)
+	o.Partitions = slices.Clone(o.Partitions)
+	if len(o.Partitions) == 0 {
+		o.Group = cmp.Or(o.Group, o.property("group.id"))
+		o.InstanceID = cmp.Or(o.InstanceID, o.property("group.instance.id"))
+	}
+	o.GapTimeout = cmp.Or(o.GapTimeout, defaults.GapTimeout)
+	o.OrderWait = cmp.Or(o.OrderWait, defaults.OrderWait)
 	o.MaxBatch = cmp.Or(o.MaxBatch, 500)
 	o.Concurrency = cmp.Or(o.Concurrency, 1)
+	o.MaxMemory = cmp.Or(o.MaxMemory, defaults.ConsumerMemory)
 	o.CommitInterval = cmp.Or(o.CommitInterval, time.Second)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	return o
 }
+
+func (o Options) sizes() consume.Sizes { return consume.Divide(int(o.MaxMemory), o.Concurrency) }
 
 func (o Options) property(name string) string {
 	return client.Property(o.A, name, client.Property(o.B, name, ""))
@@ -105,10 +136,11 @@ func (o Options) check() error {
 		wrong.Addf("Topics is empty")
 	}
 	for _, topic := range o.Topics {
-		if err := client.CheckTopic(topic); err != nil {
+		if err := checkTopic(topic); err != nil {
 			wrong.Addf("Topics: %w", err)
 		}
 	}
+	wrong.Add(o.checkPartitions())
 	if o.InstanceID != "" && o.Group == "" {
 		wrong.Addf("InstanceID needs a Group")
 	}
@@ -126,6 +158,9 @@ func (o Options) check() error {
 	}
 	if o.Unstamped == UnstampedB && o.B.IsZero() {
 		wrong.Addf("Unstamped is b, but there is no cluster b")
+	}
+	if o.MaxMemory < leastMemory {
+		wrong.Addf("MaxMemory is %d bytes, and must be at least 4 MiB", o.MaxMemory)
 	}
 	for _, option := range []struct {
 		name     string

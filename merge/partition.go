@@ -6,26 +6,16 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
-
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/header"
-	"github.com/dualkafka/dualkafka/internal/lanes"
-	"github.com/dualkafka/dualkafka/internal/tenure"
-	"github.com/dualkafka/dualkafka/internal/wake"
+	"github.com/dualkafka/dualkafka/internal/base/wake"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/codec/header"
+	"github.com/dualkafka/dualkafka/internal/read/consume"
+	"github.com/dualkafka/dualkafka/internal/read/lanes"
 )
 
-const (
-	// bufferBudget is shared out among the partitions, once for what each cluster has fetched and once for what it
-	// has held. No share is less than leastShare.
-	bufferBudget = 32 << 20
-	leastShare   = 256 << 10
-	// idBudget is shared out likewise, for the ids that each partition remembers.
-	idBudget, leastIDs, mostIDs = 1_000_000, 1000, 100_000
-	// holdPrecision is how often a hold's deadline is looked at.
-	holdPrecision = 20 * time.Millisecond
-)
+// holdPrecision is how often a hold's deadline is looked at.
+const holdPrecision = 20 * time.Millisecond
 
 // A partition connects one partition's state machine to the sources and the handler. Every member has one for each
 // partition.
@@ -33,24 +23,33 @@ type partition struct {
 	c     *Consumer
 	id    client.Partition
 	place header.Place
-	// wake is for records. stir is for all else, and need not wait for a turn in the handler.
-	wake, stir wake.Signal
-	ended      atomic.Bool // for UntilEnd
-	unowned    atomic.Bool
+	// stepDue is for all but records, and need not wait for a turn in the handler.
+	recordsReady, stepDue wake.Signal
+	ended                 atomic.Bool // for UntilEnd
+	unowned               atomic.Bool
+	deleted               atomic.Bool // its topic is, so it is to be released for good
+	shelved               atomic.Bool // its Sink has long had no room
+	stopWorker            func()
 
 	mu sync.Mutex
-	custody
-	core  *tenure.Partition[*kafka.Message]
+	handling
+	core  *consume.Partition[payload]
 	batch *Batch
 	limit int // of the next batch
+	// unwanted says that the Application of a consumer with no group has not asked for it.
+	unwanted bool
+	// deadLetterErr is why the record that is being retried has no dead letter, if it was to have one.
+	deadLetterErr error
 }
 
-// newPartition makes one of among partitions. added says that it is newer than the group.
-func newPartition(c *Consumer, id client.Partition, among int, added bool) *partition {
+// newPartition makes a partition. added says that it is newer than the group.
+func newPartition(c *Consumer, id client.Partition, added bool) *partition {
 	opts := c.opts
-	p := &partition{c: c, id: id, place: header.PlaceOf(id.Topic, id.Number), wake: wake.New(), stir: wake.New(), limit: opts.MaxBatch}
-	cfg := tenure.Config{Latest: opts.From.latest, Since: opts.From.since, Added: added, UntilEnd: opts.UntilEnd}
+	p := &partition{c: c, id: id, place: header.PlaceOf(id.Topic, id.Number), recordsReady: wake.New(), stepDue: wake.New(), limit: opts.MaxBatch}
+	cfg := consume.Config{Budget: c.budget, Latest: opts.From.latest, Added: added, UntilEnd: opts.UntilEnd}
+	cfg.Since, p.unwanted = opts.From.since, c.app != nil && c.group == nil
 	cfg.Merge = lanes.Config{
+		Pipelined:     c.app != nil,
 		Lanes:         len(c.sources),
 		GapTimeout:    opts.GapTimeout,
 		OrderWait:     max(opts.OrderWait-opts.OrderWait/100, 0), // a timer is always a little late
@@ -60,48 +59,70 @@ func newPartition(c *Consumer, id client.Partition, among int, added bool) *part
 			opts.Unstamped == UnstampedBoth || opts.Unstamped == UnstampedA,
 			opts.Unstamped == UnstampedBoth || opts.Unstamped == UnstampedB,
 		},
-		MaxHeld: max(bufferBudget/among, leastShare),
-		MaxIDs:  min(max(idBudget/among, leastIDs), mostIDs),
 	}
 	if c.group != nil {
 		cfg.Group, p.limit = c.group.Config, 1
 	}
-	p.core = tenure.New[*kafka.Message](cfg, id, shell{p}, c.clock.Now())
+	p.core = consume.New[payload](cfg, id, shell{p}, c.clock.Now())
 	return p
 }
 
-// next returns a batch, or else a channel that says when to ask again even without a wake.
+// next returns a batch, or else a channel that says when to ask again even without news.
 func (p *partition) next() (*Batch, <-chan time.Time) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	deliveries, gaps, patience := p.take(p.limit)
+	if len(deliveries) == 0 {
+		return nil, patience
+	}
+	p.batch = newBatch(p, deliveries, gaps)
+	return p.batch, nil
+}
+
+// take is next, for a caller that holds the lock. What it returns lasts until the next call.
+func (p *partition) take(limit int) (deliveries []delivery, gaps []lanes.Gap, patience <-chan time.Time) {
 	now := p.c.clock.Now()
 	if !p.core.Ready(now) {
-		return nil, time.After(holdPrecision)
+		return nil, nil, p.untilReady(now)
 	}
 	ending := p.c.opts.UntilEnd && p.atEnds()
-	deliveries, gaps := p.core.Next(p.limit, ending, now)
+	again := p.core.Retrying()
+	deliveries, gaps = p.core.Next(limit, ending, now)
 	for _, s := range p.c.sources {
-		s.fetcher.room.Ring()
+		s.fetcher.room.RingIf(s.fetcher.waiting.Load() && p.c.budget.HasRoom(int(s.name)))
 	}
 	p.batch = nil
 	switch stopped := p.core.Merge().Stopped(); {
 	case len(deliveries) > 0:
-		p.batch = newBatch(p, deliveries, gaps)
-		return p.batch, nil
+		if !again {
+			p.c.delays.add(deliveries)
+		}
 	case stopped != nil:
 		p.c.fail(fmt.Errorf("%w: cluster %s, topic %q, partition %d, offset %d",
 			ErrUnstamped, cluster.Name(stopped.Lane), p.id.Topic, p.id.Number, stopped.Offset))
 	case p.core.Merge().WaitsUntil() != 0:
-		return nil, time.After(min(p.core.Merge().WaitsUntil()-now, holdPrecision))
+		patience = time.After(min(p.core.Merge().WaitsUntil()-now, holdPrecision))
 	case p.core.Merge().Holding():
-		return nil, time.After(holdPrecision)
+		patience = time.After(holdPrecision)
 	case ending:
 		p.ended.Store(true)
 		p.c.changed.Ring()
 	case p.core.InDoubt():
-		return nil, time.After(time.Second)
+		patience = time.After(time.Second)
 	}
-	return nil, nil
+	return deliveries, gaps, patience
+}
+
+// untilReady says when to ask again for a batch that may not be handed out yet. A long wait costs nothing.
+func (p *partition) untilReady(now lanes.Time) <-chan time.Time {
+	switch _, due := p.core.Failing(); {
+	case shell{p}.Suspended():
+		return nil
+	case due > now:
+		return time.After(due - now)
+	default:
+		return time.After(holdPrecision)
+	}
 }
 
 // atEnds reports whether every lane that can be read has been fetched to where it ended at the start. If none can,
@@ -114,45 +135,15 @@ func (p *partition) atEnds() bool {
 	return each && some
 }
 
-func (p *partition) checkpointAfter(b *Batch) []byte {
+// push passes on records that a source has fetched.
+func (p *partition) push(c cluster.Name, r consume.Fetched[payload]) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.batch != b {
-		return nil
-	}
-	return p.core.AfterBatch()
+	p.recordsReady.RingIf(p.core.Push(int(c), r, p.c.clock.Now()))
 }
 
-// push passes on records that a source has fetched, and reports whether the lane is still within its share.
-func (p *partition) push(c cluster.Name, r round) (within bool) {
+func (p *partition) giveBack(c cluster.Name) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if !p.core.Push(int(c), r, p.c.clock.Now()) {
-		return true
-	}
-	p.wake.Ring()
-	return p.core.Within(int(c))
-}
-
-func (p *partition) interrupted(c cluster.Name) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.core.Interrupt(int(c), p.c.clock.Now())
-}
-
-// fetchFailed notes an error that may be this partition's.
-func (p *partition) fetchFailed(c cluster.Name, err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.wake.RingIf(p.core.FetchFailed(int(c), err, p.c.clock.Now()))
-}
-
-// pauseIfOver reports whether the lane is within its share. If it is not and pause is set, its fetching stops.
-func (p *partition) pauseIfOver(s *source, pause bool) (within bool) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if within = p.core.Within(int(s.name)); !within && pause {
-		p.core.Pause(int(s.name))
-	}
-	return within
+	p.core.GiveBack(int(c), p.c.clock.Now())
 }

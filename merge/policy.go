@@ -1,6 +1,6 @@
 package merge
 
-import "github.com/dualkafka/dualkafka/internal/enum"
+import "github.com/dualkafka/dualkafka/internal/base/enum"
 
 // Late is a policy for records that arrive in an open gap.
 type Late int

@@ -6,16 +6,14 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
-
-	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
 )
 
 // denials are the ways in which one cluster will not serve the group, for now. Each makes it count as down.
-type denials struct{ look, join, commit atomic.Pointer[error] }
+type denials struct{ refresh, join, commit atomic.Pointer[error] }
 
 func (d *denials) first() error {
-	if err := cmp.Or(d.look.Load(), d.join.Load(), d.commit.Load()); err != nil {
+	if err := cmp.Or(d.refresh.Load(), d.join.Load(), d.commit.Load()); err != nil {
 		return *err
 	}
 	return nil
@@ -25,21 +23,21 @@ func (d *denials) first() error {
 // refusal is of the member's settings, and ends the consumer: a failover would only hide the mistake.
 func (s *source) refuse(err error) {
 	switch client.Code(err) {
-	case kafka.ErrGroupAuthorizationFailed:
+	case client.GroupDenied:
 		s.deny(&s.denials.join, err)
 		return
-	case kafka.ErrFencedInstanceID:
+	case client.InstanceFenced:
 		err = fmt.Errorf("%w, %q; give each member its own InstanceID", ErrDuplicateInstance, s.c.opts.InstanceID)
-	case kafka.ErrInconsistentGroupProtocol:
+	case client.InconsistentProtocol:
 		err = fmt.Errorf("%w: %w; set partition.assignment.strategy to one that its members have, such as range", ErrGroupRefused, err)
-	case kafka.ErrInvalidSessionTimeout:
+	case client.InvalidSession:
 		err = fmt.Errorf("%w: %w; session.timeout.ms must be within the brokers' group.min.session.timeout.ms and group.max.session.timeout.ms", ErrGroupRefused, err)
 	default:
 		err = fmt.Errorf("%w: %w", ErrGroupRefused, err)
 	}
 	s.c.fail(s.ofGroup(err))
 	s.refused.Store(true)
-	s.hear(false)
+	s.probed(false)
 }
 
 func (s *source) ofGroup(err error) error {
@@ -51,7 +49,7 @@ func (s *source) deny(denial *atomic.Pointer[error], err error) {
 		s.log.Error("the cluster refuses the group, and counts as down until it relents", "group", s.c.opts.Group, "error", err)
 	}
 	denial.Store(&err)
-	s.hear(false)
+	s.probed(false)
 }
 
 func (s *source) relent(denial *atomic.Pointer[error]) {
@@ -62,7 +60,7 @@ func (s *source) relent(denial *atomic.Pointer[error]) {
 
 // denial returns why the cluster will not serve the group a topic, or nil.
 func (s *source) denial(topic string) error {
-	if err := s.view().Topics[topic].Err; client.Code(err) == kafka.ErrTopicAuthorizationFailed {
+	if err := s.view().Topics[topic].Err; client.Code(err) == client.TopicDenied {
 		return cmp.Or(s.denials.first(), fmt.Errorf("topic %q: %w", topic, err))
 	}
 	return s.denials.first()

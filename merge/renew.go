@@ -7,10 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
-
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/wake"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
 )
 
 // What each of a source's clients waits for, and what replaces it. See client.Watch.
@@ -18,7 +15,6 @@ import (
 func (s *source) renewUntil(ctx context.Context) {
 	var tasks sync.WaitGroup
 	defer tasks.Wait()
-	tasks.Go(func() { s.retireSpentAdmins(ctx) })
 	tasks.Go(func() {
 		client.Watch[question, *client.Group]{
 			Client: "admin", NewProbe: s.newProbe, Stalled: s.failedQuestions, Judge: s.judgeAdmin, Replace: s.renewAdmin, Cheap: true,
@@ -26,13 +22,12 @@ func (s *source) renewUntil(ctx context.Context) {
 	})
 	tasks.Go(func() {
 		client.Watch[position, *client.Group]{
-			Client: "reader", NewProbe: s.newProbe, Stalled: s.stalledFeeds, Judge: s.judgeReader, Replace: s.renewReader,
+			Client: "reader", NewProbe: s.newProbe, Stalled: s.stalledFetches(), Judge: s.judgeReader, Replace: s.renewReader,
 		}.Run(ctx, s.log)
 	})
 	if g := s.c.group; g != nil {
 		client.Watch[struct{}, *client.Group]{
-			Client: "member", NewProbe: s.newProbe, Stalled: s.stalledMember, Replace: s.renewMember,
-			Judge: func(probe *client.Group, _ []struct{}) client.Verdict { return s.member.Get().Judge(probe) },
+			Client: "member", NewProbe: s.newProbe, Stalled: s.stalledMember, Judge: s.judgeMember, Replace: s.renewMember,
 			// A rebalance waits so long for a member whose handler is slow.
 			LongestWait: timingOf(s.target.Config, s.c.opts.InstanceID != "").maxPoll + g.Session,
 		}.Run(ctx, s.log)
@@ -55,7 +50,7 @@ func (s *source) failedQuestions() (failed []question) {
 	if view.err != nil {
 		return []question{{survey: true}}
 	}
-	failing, denied := s.lastLook()
+	failing, denied := s.lastRefresh()
 	if s.c.group != nil && !denied && (failing && !s.answers.Load() || s.admin.Get().MayHaveLostCoordinator()) {
 		failed = append(failed, question{coordinator: true})
 	}
@@ -67,22 +62,22 @@ func (s *source) failedQuestions() (failed []question) {
 	return failed
 }
 
-// lastLook says how the last reading of the group's offsets went. A denial is an answer, and a new client would get the same.
-func (s *source) lastLook() (failed, denied bool) {
-	err := s.lookErr.Load()
+// lastRefresh says how the last reading of the group's offsets went. A denial is an answer, and a new client would get the same.
+func (s *source) lastRefresh() (failed, denied bool) {
+	err := s.refreshErr.Load()
 	if err == nil || *err == nil {
 		return false, false
 	}
-	return true, client.Code(*err) == kafka.ErrGroupAuthorizationFailed
+	return true, client.Code(*err) == client.GroupDenied
 }
 
 func (s *source) judgeAdmin(probe *client.Group, overdue []question) client.Verdict {
-	if survey, err := probe.Survey(s.c.opts.Topics); err != nil || !survey.HasBrokers() {
+	if survey, err := probe.Survey(s.c.topics.names()); err != nil || !survey.HasBrokers() {
 		return client.Unserved
 	}
 	var ids []client.Partition
 	for _, q := range overdue {
-		if q.survey || q.coordinator && probe.Coordinated(s.c.opts.Topics[0]) {
+		if q.survey || q.coordinator && probe.Coordinated(s.c.topics.names()) {
 			return client.Stuck
 		} else if !q.coordinator {
 			ids = append(ids, q.partition)
@@ -92,31 +87,60 @@ func (s *source) judgeAdmin(probe *client.Group, overdue []question) client.Verd
 	return client.StuckIf(len(probe.Ends(probe.Leaders(ids).Served())) > 0)
 }
 
-// retireSpentAdmins asks no probe: such a client must go whatever the state of its cluster.
-func (s *source) retireSpentAdmins(ctx context.Context) {
-	for wake.Sleep(ctx, calmSurveyInterval) == nil {
-		if s.admin.Get().Spent() {
-			s.log.Debug("replacing a client that was left with a request", "error", s.renewAdmin())
-		}
-	}
-}
-
 func (s *source) renewAdmin() error {
-	return s.admin.Set(s.newAdmin())
+	return s.admin.Set(client.NewGroup(s.target, cmp.Or(s.c.opts.Group, noGroup)))
 }
 
-// stalledFeeds returns those that stand still, unless the admin knows that their logs end there.
-func (s *source) stalledFeeds() []position {
-	view := s.view()
-	still := slices.DeleteFunc(s.fetcher.progress.still(), func(at position) bool { return !view.serves(at.id) })
-	ends := s.admin.Get().Ends(partitionsAt(still))
-	return slices.DeleteFunc(still, func(at position) bool { end, known := ends[at.id]; return known && end == at.offset })
+// A position is where the fetching of a partition has got to.
+type position struct {
+	id     client.Partition
+	offset int64
+}
+
+func partitionsAt(positions []position) (ids []client.Partition) {
+	for _, at := range positions {
+		ids = append(ids, at.id)
+	}
+	return ids
+}
+
+// endsPerCheckup is about how many quiet partitions have their ends looked up each second.
+const endsPerCheckup = 500
+
+// stalledFetches returns a function that gives the fetches that stand still, unless the admin knows that their logs end
+// there. If many are quiet they take turns at being asked about, but one that was found short is asked about each time.
+func (s *source) stalledFetches() func() []position {
+	var turn int
+	short := map[position]bool{}
+	return func() []position {
+		view, still := s.view(), s.fetcher.still(s.c.clock.Now())
+		turns := 1 + (len(still)-1)/endsPerCheckup
+		turn++
+		still = slices.DeleteFunc(still, func(at position) bool {
+			return !short[at] && (int(at.id.Number)+turn)%turns != 0 || !view.serves(at.id)
+		})
+		ends := s.admin.Get().Ends(partitionsAt(still))
+		still = slices.DeleteFunc(still, func(at position) bool { end, known := ends[at.id]; return known && end == at.offset })
+		clear(short)
+		for _, at := range still {
+			short[at] = true
+		}
+		return still
+	}
 }
 
 func (s *source) judgeReader(probe *client.Group, overdue []position) client.Verdict {
 	ids := partitionsAt(overdue)
 	found := probe.Leaders(ids)
-	return s.fetcher.reader.Get().Judge(ids, found)
+	return s.fetcher.excuse(s.fetcher.reader.Get().Judge(ids, found), s.c.clock.Now())
+}
+
+// excuse keeps a reader from being replaced for a long wait that may be the handler's doing: a new one would wait too.
+func (f *fetcher) excuse(verdict client.Verdict, now time.Duration) client.Verdict {
+	if verdict == client.Awaited && f.throttledSince(now-queueTime) {
+		return client.Unserved
+	}
+	return verdict
 }
 
 func (s *source) renewReader() error {
@@ -128,9 +152,20 @@ func (s *source) renewReader() error {
 // would never join.
 func (s *source) stalledMember() []struct{} {
 	view := s.view()
-	hasTopic := slices.ContainsFunc(s.c.opts.Topics, func(topic string) bool { return view.has(client.Partition{Topic: topic}) })
-	_, denied := s.lastLook()
-	return client.WorkIf(view.reachable() && hasTopic && !denied && s.c.life.Err() == nil && s.member.Get().Stalled())
+	hasTopic := slices.ContainsFunc(s.c.topics.names(), func(topic string) bool { return view.has(client.Partition{Topic: topic}) })
+	_, denied := s.lastRefresh()
+	return client.WorkIf(view.reachable() && hasTopic && !denied && s.c.life.Err() == nil && (s.astray() || s.member.Get().Stalled()))
+}
+
+func (s *source) astray() bool {
+	return s.member.Get().Joins() && locked(&s.c.group.mu, func() bool { return s.c.group.member.Astray(int(s.name)) })
+}
+
+func (s *source) judgeMember(probe *client.Group, _ []struct{}) client.Verdict {
+	if s.astray() {
+		return client.Stuck // the admin has heard from the coordinator all along
+	}
+	return s.member.Get().Judge(probe)
 }
 
 func (s *source) renewMember() error {
@@ -146,9 +181,10 @@ func (s *source) renewMember() error {
 // whereas a process with the same instance id joins again as this one does, and so fences it once more.
 // A consumer that is stopping does not join again: its last commit would only wait for that join.
 func (s *source) memberRefused(err error) {
-	if client.Code(err) == kafka.ErrFencedInstanceID && s.c.life.Err() == nil {
-		now := s.c.clock.Now()
-		if last := time.Duration(s.fencedAt.Swap(int64(now))); now-last > s.c.group.Session {
+	if client.Code(err) == client.InstanceFenced && s.c.life.Err() == nil {
+		believed := s.justFenced() && !slices.ContainsFunc(s.c.sources, s.leavesFencesTo)
+		s.fencedAt.Store(int64(s.c.clock.Now()))
+		if !believed {
 			s.log.Warn("fenced from the group; joining again, in case no other process has this instance id")
 			if err = s.renewMember(); err == nil {
 				return
@@ -156,4 +192,14 @@ func (s *source) memberRefused(err error) {
 		}
 	}
 	s.refuse(err)
+}
+
+func (s *source) justFenced() bool {
+	return s.c.clock.Now()-time.Duration(s.fencedAt.Load()) <= s.c.group.Session
+}
+
+// leavesFencesTo lets the cluster with the lower id settle it when two processes fence each other on both. Otherwise each
+// could lose on one.
+func (s *source) leavesFencesTo(other *source) bool {
+	return other.justFenced() && other.view().ClusterID < s.view().ClusterID
 }

@@ -12,9 +12,9 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/dualkafka/dualkafka/internal/checkpoint"
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/scenario"
+	"github.com/dualkafka/dualkafka/internal/codec/checkpoint"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/scenario"
 	"github.com/dualkafka/dualkafka/merge"
 )
 
@@ -41,7 +41,8 @@ func (s *stage) committed(c int) (offset int64, metadata string) {
 	s.plain(c, func(consumer *kafka.Consumer, tps []kafka.TopicPartition) {
 		tps, err := consumer.Committed(tps, int(rig.Patience.Milliseconds()))
 		rig.Must(s.t, err)
-		if offset = int64(tps[0].Offset); tps[0].Metadata != nil {
+		offset = int64(tps[0].Offset)
+		if tps[0].Metadata != nil {
 			metadata = *tps[0].Metadata
 		}
 	})

@@ -14,9 +14,9 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/sandbox"
-	"github.com/dualkafka/dualkafka/internal/scenario"
+	"github.com/dualkafka/dualkafka/internal/broker/sandbox"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/scenario"
 	"github.com/dualkafka/dualkafka/merge"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
@@ -35,6 +35,8 @@ type stage struct {
 	setDown func(c int, down bool)
 	// embedded is nil on Apache Kafka.
 	embedded [2]*sandbox.Cluster
+	// goneTime, if set, is how soon its consumers drop a deleted topic.
+	goneTime time.Duration
 }
 
 func newStage(t *testing.T, partitions int32) *stage {
@@ -138,6 +140,9 @@ func (s *stage) run(handler func(context.Context, *merge.Batch) error, adjust ..
 	s.t.Helper()
 	opened, err := merge.Open(s.options(adjust...))
 	rig.Must(s.t, err)
+	if s.goneTime != 0 {
+		opened.SetGoneTime(s.goneTime)
+	}
 	ctx, cancel := context.WithCancel(s.t.Context())
 	result := make(chan error, 1)
 	c := &consumer{Consumer: opened, t: s.t, cancel: cancel, wait: sync.OnceValue(func() error {
@@ -168,7 +173,8 @@ func (c *consumer) keep(b *merge.Batch) {
 	defer c.mu.Unlock()
 	c.gaps = append(c.gaps, b.Gaps...)
 	for _, r := range b.Records {
-		if c.words = append(c.words, string(r.Value)); r.Late {
+		c.words = append(c.words, string(r.Value))
+		if r.Late {
 			c.words[len(c.words)-1] += "*"
 		}
 	}

@@ -10,15 +10,16 @@ import (
 	"sync"
 	"time"
 
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/problems"
+	"github.com/dualkafka/dualkafka/internal/base/problems"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
 )
 
 const (
 	// handlerGrace is how long a handler's context outlasts Run's.
 	handlerGrace = 5 * time.Second
-	// reviewInterval is how often the deadlines of the group and of the handlers are looked at.
-	reviewInterval = 100 * time.Millisecond
+	// reviewInterval is how often the deadlines of the group and of the handlers are looked at, unless there are so many
+	// partitions that the pause after a review is longer.
+	reviewInterval, longestReviewPause = 100 * time.Millisecond, 500 * time.Millisecond
 )
 
 // A run is one call of Run.
@@ -27,20 +28,21 @@ type run struct {
 	handler func(context.Context, *Batch) error
 	// handlerCtx has the values of Run's context, and ends handlerGrace after the consumer begins to stop.
 	handlerCtx context.Context
-	turns      turns
-	attending  sync.WaitGroup
-	found      map[string]bool // the topics whose first partitions have been found
+	workers    sync.WaitGroup
+	// found has the topics with workers. Partitions that are found after the first survey are new.
+	found    map[string]*foundTopic
+	surveyed bool
 
 	errMu sync.Mutex
 	errs  problems.List // the handlers'
 }
 
-// Run calls the handler with each batch until the context ends, which is no error; or until the handler fails, when
-// it returns that error. Either way it lets running handlers finish, commits what is finished to each cluster that
-// answers, leaves the group and closes the consumer.
+// Run calls the handler with each batch until the context ends, which is no error; or until the handler fails and
+// Options.OnFailure has no other use for the record, when it returns a *Failure that wraps the error. Either way it lets
+// running handlers finish, commits what is finished to each cluster that answers, leaves the group and closes the consumer.
 //
 // The handler's context ends five seconds after Run begins to stop, so that work under way is not cut short; and at
-// once if the partition is lost, when returning the context's error does not end Run.
+// once if the partition is lost, when returning the context's error does not end Run. context.Cause says why it ended.
 // Outages never end Run, unless UntilEnd is set. The handler runs on goroutines of the consumer's, so it must recover
 // its own panics.
 func (c *Consumer) Run(ctx context.Context, handler func(ctx context.Context, batch *Batch) error) error {
@@ -51,40 +53,46 @@ func (c *Consumer) Run(ctx context.Context, handler func(ctx context.Context, ba
 		return ErrClosed
 	}
 	defer c.disconnect()
-	r := &run{Consumer: c, handler: handler, turns: newTurns(c.opts.Concurrency), found: map[string]bool{}}
+	r := &run{Consumer: c, handler: handler, found: map[string]*foundTopic{}}
 	return r.run(ctx)
 }
 
 func (r *run) run(ctx context.Context) error {
-	var cutShort context.CancelFunc
-	r.handlerCtx, cutShort = context.WithCancel(context.WithoutCancel(ctx))
+	handlerCtx, cancel := context.WithCancelCause(context.WithoutCancel(ctx))
+	r.handlerCtx = handlerCtx
+	cutShort := func() { cancel(ErrStopping) }
 	defer cutShort()
 	defer context.AfterFunc(ctx, func() { r.fail(errStopped) })()
 
-	// The partitions are attended to until their last checkpoints are written.
-	attendance, endAttendance := context.WithCancel(context.Background())
-	defer r.attending.Wait()
-	defer endAttendance()
+	// The partitions have their workers until their last checkpoints are written.
+	working, stopWorkers := context.WithCancel(context.Background())
+	defer r.workers.Wait()
+	defer stopWorkers()
 	if r.group != nil {
-		r.attending.Go(func() { r.group.report(attendance) })
+		r.workers.Go(func() { r.group.report(working) })
 	}
 	for r.life.Err() == nil {
-		r.discover(attendance)
+		r.dropDeleted()
+		r.discover(working)
 		r.review()
 		if r.opts.UntilEnd {
-			r.checkEnd(attendance)
+			r.checkEnd(working)
 		}
-		r.changed.Wait(r.life, reviewInterval)
+		r.awaitChange(r.life)
 	}
 	defer time.AfterFunc(handlerGrace, cutShort).Stop()
 	for r.review(); slices.ContainsFunc(r.known(), (*partition).inUse); r.review() {
-		r.changed.Wait(attendance, reviewInterval)
+		r.awaitChange(working)
 	}
 	if err := context.Cause(r.life); !errors.Is(err, errStopped) {
 		r.errs.Add(err)
 	}
 	r.errs.Add(r.awaitReleases())
 	return r.errs.Err()
+}
+
+func (r *run) awaitChange(ctx context.Context) {
+	r.changed.Wait(ctx, reviewInterval-r.pause(ctx, longestReviewPause))
 }
 
 // review passes on to the partitions whatever has changed for the member.
@@ -106,30 +114,43 @@ func (c *Consumer) width(topic string) (count int32) {
 	return count
 }
 
-// discover starts to attend to every partition that either cluster has.
+// discover starts a worker for every partition that either cluster has.
 func (r *run) discover(ctx context.Context) {
 	// Before the counts, so that a first survey that lands meanwhile is not taken for a topic without partitions.
 	surveyed := slices.ContainsFunc(r.sources, func(s *source) bool { return s.view().reachable() })
-	counts, total := map[string]int32{}, 0
-	for _, topic := range r.opts.Topics {
+	counts := map[string]int32{}
+	for _, topic := range r.topics.names() {
 		counts[topic] = r.width(topic)
-		total += int(counts[topic])
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	known := len(r.partitions)
 	for topic, count := range counts {
-		for number := range count {
-			id := client.Partition{Topic: topic, Number: number}
-			if r.partitions[id] != nil {
+		t := cmp.Or(r.found[topic], &foundTopic{})
+		had := t.width
+		if count <= had || t.leaving {
+			continue
+		}
+		added := had > 0 || r.surveyed
+		if count <= r.opts.lastNeeded() {
+			r.opts.Logger.Warn("no cluster has the partition", "topic", topic, "partition", r.opts.lastNeeded())
+		}
+		for number := had; number < count; number++ {
+			if !r.opts.reads(number) {
 				continue
 			}
-			p := newPartition(r.Consumer, id, total, r.found[topic])
-			r.partitions[id] = p
-			r.attending.Go(func() { r.attend(ctx, p) })
+			p := newPartition(r.Consumer, client.Partition{Topic: topic, Number: number}, added)
+			working, stop := context.WithCancel(ctx)
+			r.partitions[p.id], t.partitions, p.stopWorker = p, append(t.partitions, p), stop
+			if r.app == nil {
+				r.workers.Go(func() { r.work(working, p) })
+			} else {
+				r.workers.Go(func() { r.feed(working, p) })
+			}
 		}
-		r.found[topic] = r.found[topic] || surveyed || count > 0
+		r.found[topic], t.width = t, count
 	}
+	r.surveyed = r.surveyed || surveyed
 	if len(r.partitions) > known {
 		r.sorted = slices.SortedFunc(maps.Values(r.partitions), func(a, b *partition) int {
 			return cmp.Or(cmp.Compare(a.id.Topic, b.id.Topic), cmp.Compare(a.id.Number, b.id.Number))
@@ -144,18 +165,18 @@ func (r *run) checkEnd(ctx context.Context) {
 	}
 	r.discover(ctx) // from the views that were just seen to be complete
 	partitions := r.known()
-	for _, topic := range r.opts.Topics {
-		if !slices.ContainsFunc(partitions, func(p *partition) bool { return p.id.Topic == topic }) {
-			r.fail(r.unreachable(client.Partition{Topic: topic}, [2]error{}))
-			return
-		}
+	last := r.opts.lastNeeded()
+	if topic := r.topics.unmet(partitions, last); topic != "" {
+		r.fail(r.unreachable(client.Partition{Topic: topic, Number: last}, [2]error{}))
+		return
 	}
 	ended := true
 	for _, p := range partitions {
-		if p.ended.Load() || r.group != nil && r.group.elsewhere(p.id) {
+		if p.ended.Load() || r.group != nil && locked(&r.group.mu, func() bool { return r.group.member.Elsewhere(p.id) }) {
 			continue
 		}
-		if ended = false; p.outOfReach() {
+		ended = false
+		if locked(&p.mu, p.core.OutOfReach) {
 			r.fail(r.unreachable(p.id, [2]error{}))
 		}
 	}

@@ -1,7 +1,6 @@
 package merge
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,11 +12,11 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/checkpoint"
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/lanes"
-	"github.com/dualkafka/dualkafka/internal/tenure"
-	"github.com/dualkafka/dualkafka/internal/wake"
+	"github.com/dualkafka/dualkafka/internal/base/wake"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/codec/checkpoint"
+	"github.com/dualkafka/dualkafka/internal/read/consume"
+	"github.com/dualkafka/dualkafka/internal/read/lanes"
 )
 
 // A cluster is surveyed more often while it, or one of its topics, is missing.
@@ -39,21 +38,27 @@ type source struct {
 	member  client.Renewable[*client.Member] // empty without a group
 	fetcher *fetcher
 
-	resurvey, lookNow, commitNow   wake.Signal
-	surveyed                       chan struct{} // closed after the first survey, whatever its result
-	left                           chan struct{} // closed once the member is
-	answers, refused               atomic.Bool   // the group's coordinator
-	denials                        denials
-	fencedAt                       atomic.Int64 // the lanes.Time of the member's last fence
-	damagedOffsets, trimmedOffsets atomic.Uint64
+	resurvey, refreshNow, commitNow wake.Signal
+	surveyed                        chan struct{} // closed after the first survey, whatever its result
+	left                            chan struct{} // closed once the member is
+	answers, refused                atomic.Bool   // the group's coordinator
+	cluttered                       atomic.Bool   // the admin knows of dropped topics, and would ask about them for good
+	denials                         denials
+	fencedAt                        atomic.Int64 // the lanes.Time of the member's last fence
+	damagedOffsets, trimmedOffsets  atomic.Uint64
 
-	causes   client.Causes // those logged of the present outage
-	settings client.SettingsCache
+	causes     client.Causes // those logged of the present outage
+	settings   client.SettingsCache
+	schedule   consume.RefreshSchedule
+	describing *call[description] // nil unless a roster has been asked for, and not yet taken
+	listedAt   lanes.Time         // when the topics were, for the patterns
+	// applying keeps a commit from being drafted while only some partitions have been given what was read.
+	applying sync.Mutex
 
-	latest    atomic.Pointer[view]
-	lookErr   atomic.Pointer[error]
-	commitErr atomic.Pointer[error]
-	fetchErr  atomic.Pointer[error]
+	latest     atomic.Pointer[view]
+	refreshErr atomic.Pointer[error]
+	commitErr  atomic.Pointer[error]
+	fetchErr   atomic.Pointer[error]
 }
 
 // A view is what a source knows of its cluster. It is never changed.
@@ -62,21 +67,18 @@ type view struct {
 	topicIDs      map[string]string
 	err           error      // why the last one failed
 	since         lanes.Time // when the survey began that found the cluster's present state
-	// session rises whenever the cluster comes back or is found changed: its commits must then be read again.
-	session uint64
+	// revision rises whenever the cluster comes back or is found changed: its commits must then be read again.
+	revision uint64
 }
 
-func (v *view) connecting() bool { return v.session == 0 && v.err == nil }
-func (v *view) reachable() bool  { return v.session > 0 && v.err == nil }
+func (v *view) connecting() bool { return v.revision == 0 && v.err == nil }
+func (v *view) reachable() bool  { return v.revision > 0 && v.err == nil }
 
-func (v *view) serves(id client.Partition) bool {
-	topic := v.Topics[id.Topic]
-	return v.reachable() && id.Number < topic.Partitions && !slices.Contains(topic.Leaderless, id.Number)
-}
+func (v *view) serves(id client.Partition) bool { return v.reachable() && v.Serves(id) }
 
-func (v *view) of(id client.Partition) tenure.View {
-	return tenure.View{
-		Identity: v.identity(id.Topic), Session: v.session, Since: v.since,
+func (v *view) of(id client.Partition) consume.View {
+	return consume.View{
+		Identity: v.identity(id.Topic), Revision: v.revision, Since: v.since,
 		Connecting: v.connecting(), Reachable: v.reachable(), Serves: v.serves(id),
 	}
 }
@@ -94,6 +96,8 @@ func (v *view) why(id client.Partition) error {
 		return v.err
 	case topic.Err != nil:
 		return topic.Err
+	case isPattern(id.Topic):
+		return errors.New("it has no topic that matches and can be read")
 	case id.Number >= topic.Partitions:
 		return fmt.Errorf("it has no partition %d", id.Number)
 	case !v.serves(id):
@@ -106,7 +110,7 @@ func (v *view) why(id client.Partition) error {
 func newSource(c *Consumer, name cluster.Name, cfg cluster.Config) (*source, error) {
 	s := &source{
 		c: c, name: name, log: c.opts.Logger.With("cluster", name),
-		resurvey: wake.New(), lookNow: wake.New(), commitNow: wake.New(),
+		resurvey: wake.New(), refreshNow: wake.New(), commitNow: wake.New(),
 		surveyed: make(chan struct{}), left: make(chan struct{}),
 	}
 	s.latest.Store(&view{})
@@ -126,20 +130,12 @@ func newSource(c *Consumer, name cluster.Name, cfg cluster.Config) (*source, err
 	return s, nil
 }
 
-func (s *source) newAdmin() (*client.Group, error) {
-	return client.NewGroup(s.target, cmp.Or(s.c.opts.Group, noGroup))
-}
-
-func (s *source) newReader() (*client.Reader, error) {
-	return client.NewReader(s.target, cmp.Or(s.c.opts.Group, noGroup))
-}
-
 func (s *source) view() *view { return s.latest.Load() }
 
 func (s *source) run(ctx context.Context) {
 	var tasks sync.WaitGroup
 	tasks.Go(func() { s.surveyUntil(ctx) })
-	tasks.Go(func() { s.lookUntil(ctx) })
+	tasks.Go(func() { s.refreshUntil(ctx) })
 	tasks.Go(func() { s.fetcher.run(ctx) })
 	tasks.Go(func() { s.renewUntil(ctx) })
 	if s.c.group != nil {
@@ -160,6 +156,11 @@ func (s *source) run(ctx context.Context) {
 func (s *source) surveyUntil(ctx context.Context) {
 	surveyed := sync.OnceFunc(func() { close(s.surveyed) })
 	for {
+		if s.admin.Get().Spent() { // it must go whatever the state of its cluster, so no probe is asked
+			s.log.Debug("replacing a client that was left with a request", "error", s.renewAdmin())
+		} else if s.cluttered.Swap(false) {
+			s.log.Debug("replacing a client that knows of deleted topics", "error", s.renewAdmin())
+		}
 		admin := s.admin.Get()
 		next := s.survey(admin)
 		if ctx.Err() != nil {
@@ -170,7 +171,8 @@ func (s *source) surveyUntil(ctx context.Context) {
 		s.publish(next)
 		surveyed()
 		interval := calmSurveyInterval
-		if next.err != nil || len(next.topicIDs) < len(s.c.opts.Topics) {
+		missing := func(topic string) bool { return !next.has(client.Partition{Topic: topic}) }
+		if next.err != nil || slices.ContainsFunc(s.c.topics.named, missing) {
 			interval = urgentSurveyInterval
 		}
 		if !s.resurvey.Wait(ctx, interval) {
@@ -182,13 +184,14 @@ func (s *source) surveyUntil(ctx context.Context) {
 func (s *source) survey(admin *client.Group) *view {
 	old, began := s.view(), s.c.clock.Now()
 	next := *old
-	survey, err := admin.Survey(s.c.opts.Topics)
+	survey, err := s.surveyTopics(admin, began)
 	var ids map[string]string
 	var told bool
 	if err == nil {
 		ids, told, err = admin.Identify(survey)
 	}
-	if next.err = err; err != nil {
+	next.err = err
+	if err != nil {
 		if old.err == nil {
 			next.since = began
 		}
@@ -211,7 +214,7 @@ func (s *source) survey(admin *client.Group) *view {
 	}
 	next.Survey, next.topicIDs, next.since = survey, ids, began
 	if !old.reachable() || old.ClusterID != next.ClusterID || !maps.Equal(old.topicIDs, ids) {
-		next.session++
+		next.revision++
 	}
 	return &next
 }
@@ -231,19 +234,20 @@ func (s *source) publish(next *view) {
 		}
 	}
 	if next.err != nil {
-		s.hear(false)
+		s.probed(false)
 	}
-	s.lookNow.RingIf(next.session != old.session)
+	s.refreshNow.RingIf(next.revision != old.revision)
 	s.c.changed.Ring()
 	for _, p := range s.c.known() {
-		p.stir.RingIf(old.connecting() || old.serves(p.id) != next.serves(p.id))
+		p.stepDue.RingIf(old.connecting() || old.serves(p.id) != next.serves(p.id))
 	}
 }
 
 // refuseCompacted ends the run over a topic that one cluster compacts, unless the other has it as it should be, or may.
-// A compacted lane is never read, so a wrong setting in one cluster is an outage of that cluster.
+// A compacted lane is never read, so a wrong setting in one cluster is an outage of that cluster. A topic that
+// only a pattern names ends nothing, since anyone might create one.
 func (c *Consumer) refuseCompacted() {
-	for _, name := range c.opts.Topics {
+	for _, name := range c.topics.named {
 		var compacted, hope bool
 		for _, s := range c.sources {
 			v := s.view()
@@ -269,7 +273,7 @@ func (s *source) logChanges(old, next *view) {
 	case old.err != nil:
 		s.log.Info("cluster is back")
 	}
-	for _, name := range s.c.opts.Topics {
+	for _, name := range s.c.topics.names() {
 		if err := next.Topics[name].Err; err != nil && old.Topics[name].Err == nil {
 			s.log.Warn("topic cannot be read", "topic", name, "error", err)
 		}

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/problems"
+	"github.com/dualkafka/dualkafka/internal/base/problems"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
 )
 
 const (
@@ -25,7 +25,8 @@ func timingOf(cfg cluster.Config, static bool) (t timing) {
 	property := func(name string, fallback time.Duration) time.Duration {
 		return time.Duration(client.IntProperty(cfg, name, int(fallback.Milliseconds()))) * time.Millisecond
 	}
-	if t.session = dynamicSession; static {
+	t.session = dynamicSession
+	if static {
 		t.session = staticSession
 	}
 	service := client.ServiceOf(cfg)

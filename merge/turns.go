@@ -24,4 +24,7 @@ func (t turns) takeForBatch(cut <-chan struct{}) bool {
 
 func (t turns) takeForEvent() { t.taken <- struct{}{} }
 
+// free reports whether the application could be given more.
+func (t turns) free() bool { return len(t.taken) < cap(t.taken) }
+
 func (t turns) giveBack() { <-t.taken }

@@ -182,3 +182,30 @@ groups:
         annotations:
           summary: "Cluster {{ $labels.cluster }} lost records to {{ $labels.reason }} before {{ $labels.instance }} read them."
           runbook: docs/runbook.md#dualkafkarecordsunread
+
+  - name: dualkafka-watch
+    rules:
+      # Under traffic there always are a few, for a few milliseconds each.
+      - alert: DualkafkaRecordsWithOneCopy
+        expr: dualkafka_watch_single_copy_records > 0 and dualkafka_watch_single_copy_age_seconds > 300
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "Cluster {{ $labels.cluster }} lacks {{ $value | humanize }} records of {{ $labels.topic }} that the other has."
+          runbook: docs/runbook.md#dualkafkarecordswithonecopy
+
+      - alert: DualkafkaWatchGaveUp
+        expr: increase(dualkafka_watch_given_up_records_total[15m]) > 0 or (dualkafka_watch_given_up_records_total > 0 unless dualkafka_watch_given_up_records_total offset 15m)
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} will not copy some records to cluster {{ $labels.cluster }}: {{ $labels.reason }}."
+          runbook: docs/runbook.md#dualkafkawatchgaveup
+
+      # A watch that has never reached a cluster may know of no topic.
+      - alert: DualkafkaWatchBehind
+        expr: max without (topic) (dualkafka_watch_lag_seconds) > 300 or dualkafka_watch_cluster_up == 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "{{ $labels.instance }} cannot read cluster {{ $labels.cluster }} to its end, so its counts are out of date."
+          runbook: docs/runbook.md#dualkafkawatchbehind

@@ -1,9 +1,12 @@
 package metrics
 
 import (
+	"time"
+
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/internal/base/histogram"
 	"github.com/dualkafka/dualkafka/merge"
 )
 
@@ -27,12 +30,18 @@ func Consumer(status func() merge.Status) prometheus.Collector {
 	c.counter("future_records_total", "Copies whose writer's time was ahead of the consumer's clock.", func(s S) uint64 { return s.FromTheFuture })
 	c.counter("repeated_ids_total", "Records dropped because one with their id had been delivered.", func(s S) uint64 { return s.RepeatedIDs })
 	c.counter("gaps_total", "Gaps reported.", func(s S) uint64 { return s.Gaps })
+	c.gauge("buffered_bytes", "Memory of the records that are fetched or held.", func(s S) float64 { return float64(s.BufferedBytes) })
 	c.gauge("forgotten_streams", "Streams forgotten, or left out of the latest checkpoints. Their records may be repeated.",
 		func(s S) float64 { return float64(s.Forgotten) })
 	c.add(prometheus.CounterValue, "dropped_records_total", "Records dropped by the policy for late or for unstamped ones.", func(s S, emit emit) {
 		emit(float64(s.LateDropped), "late")
 		emit(float64(s.UnstampedDropped), "unstamped")
 	}, "reason")
+	c.histogram("delivery_seconds", "Time from Produce, by the writer's clock, until a record was put in a batch.",
+		func(s S) histogram.Snapshot { return histogram.Snapshot(s.TimeToDelivery) })
+	c.counter("handler_failures_total", "Errors of the handler that went to its policy for failures.", func(s S) uint64 { return s.Failures })
+	c.counter("skipped_records_total", "Records skipped after the handler failed on them.", func(s S) uint64 { return s.Skipped })
+	c.counter("dead_lettered_records_total", "Records written to a dead-letter topic after the handler failed on them.", func(s S) uint64 { return s.DeadLettered })
 
 	c.gauge("group_members", "Members of the group, or 0 outside one.", func(s S) float64 { return float64(s.Group.Members) })
 	c.counter("rebalances_total", "Rebalances that have ended.", func(s S) uint64 { return s.Group.Rebalances })
@@ -66,6 +75,8 @@ func Consumer(status func() merge.Status) prometheus.Collector {
 		}, "topic")
 	}
 	perTopic("partitions", "Partitions being read.", func(t *topicSums) int { return t.partitions })
+	perTopic("retrying_partitions", "Partitions that wait for a record that the handler has failed on.", func(t *topicSums) int { return t.retrying })
+	perTopic("paused_partitions", "Partitions that the application has paused.", func(t *topicSums) int { return t.paused })
 	perTopic("held_records", "Records that wait for an earlier one.", func(t *topicSums) int { return t.held })
 	perTopic("open_gaps", "Gaps whose records would still be delivered, late.", func(t *topicSums) int { return t.openGaps })
 	c.add(prometheus.GaugeValue, "lag_records", "Offsets between what has been merged and the cluster's end as last heard.", func(s S, emit emit) {
@@ -75,6 +86,11 @@ func Consumer(status func() merge.Status) prometheus.Collector {
 			}
 		}
 	}, "cluster", "topic")
+	c.add(prometheus.GaugeValue, "lag_seconds", "Age of the oldest record that is next to be finished in any partition, or 0.", func(s S, emit emit) {
+		for topic, sums := range s.topics {
+			emit(sums.lagTime.Seconds(), topic)
+		}
+	}, "topic")
 	return c
 }
 
@@ -85,7 +101,9 @@ type consumerSnapshot struct {
 
 type topicSums struct {
 	partitions, held, openGaps int
+	retrying, paused           int
 	lag                        []int64
+	lagTime                    time.Duration // the longest
 }
 
 func sumByTopic(s merge.Status) consumerSnapshot {
@@ -100,6 +118,8 @@ func sumByTopic(s merge.Status) consumerSnapshot {
 		}
 		t := topics[name]
 		t.partitions, t.held, t.openGaps = t.partitions+1, t.held+p.Held, t.openGaps+p.OpenGaps
+		t.lagTime = max(t.lagTime, p.LagTime)
+		t.retrying, t.paused = t.retrying+min(p.Attempts, 1), t.paused+int(oneIf(p.Paused))
 		for c := range min(len(t.lag), len(p.Lag)) {
 			t.lag[c] += p.Lag[c]
 		}

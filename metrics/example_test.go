@@ -8,17 +8,16 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 
-	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/dualtest"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/rig"
 	"github.com/dualkafka/dualkafka/merge"
 	"github.com/dualkafka/dualkafka/metrics"
 )
 
 func ExampleWriter() {
-	demo := rig.StartExample("orders") // two embedded clusters, and a directory
-	defer demo.Stop()
-	w, err := dualwrite.Open(dualwrite.Options{Dir: demo.Dir, A: cluster.At(demo.A.Addr()), B: cluster.At(demo.B.Addr())})
+	pair := dualtest.Start(map[string]int32{"orders": 1}) // two embedded clusters, and a directory
+	defer pair.Close()
+	w, err := dualwrite.Open(dualwrite.Options{Dir: pair.Dir, A: pair.A.Config(), B: pair.B.Config()})
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -33,9 +32,9 @@ func ExampleWriter() {
 }
 
 func ExampleConsumer() {
-	demo := rig.StartExample("orders")
-	defer demo.Stop()
-	c, err := merge.Open(merge.Options{A: cluster.At(demo.A.Addr()), B: cluster.At(demo.B.Addr()), Topics: []string{"orders"}})
+	pair := dualtest.Start(map[string]int32{"orders": 1})
+	defer pair.Close()
+	c, err := merge.Open(merge.Options{A: pair.A.Config(), B: pair.B.Config(), Topics: []string{"orders"}})
 	if err != nil {
 		log.Fatal(err)
 	}

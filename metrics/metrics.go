@@ -3,10 +3,10 @@
 // A collector takes one snapshot for each scrape, so records pay nothing for it. To register several of one kind,
 // tell them apart with prometheus.WrapRegistererWith.
 //
-// No label holds a partition, a stamp or an error's text. A writer has at most 33 series. A consumer has at most 16,
-// and 5 for each topic; the topics after the first 100 are summed under the name "(other)".
+// No label holds a partition, a stamp or an error's text. A writer has at most 55 series. A consumer has at most 50,
+// and 8 for each topic; the topics after the first 100 are summed under the name "(other)".
 //
-// The file alerts.yml beside this package has alert rules over these metrics.
+// The file alerts.yml beside this package has alert rules over these metrics, and dashboard.json a Grafana dashboard.
 package metrics
 
 import "github.com/prometheus/client_golang/prometheus"
@@ -22,9 +22,10 @@ type series[S any] struct {
 type emit func(value float64, labels ...string)
 
 type collector[S any] struct {
-	prefix   string
-	snapshot func() S
-	all      []series[S]
+	prefix     string
+	snapshot   func() S
+	all        []series[S]
+	histograms []histogramSeries[S]
 }
 
 func (c *collector[S]) add(kind prometheus.ValueType, name, help string, read func(S, emit), labels ...string) {
@@ -43,6 +44,9 @@ func (c *collector[S]) Describe(to chan<- *prometheus.Desc) {
 	for _, m := range c.all {
 		to <- m.desc
 	}
+	for _, h := range c.histograms {
+		to <- h.desc
+	}
 }
 
 func (c *collector[S]) Collect(to chan<- prometheus.Metric) {
@@ -55,6 +59,9 @@ func (c *collector[S]) Collect(to chan<- prometheus.Metric) {
 			}
 			to <- metric
 		})
+	}
+	for _, h := range c.histograms {
+		to <- h.metric(s)
 	}
 }
 

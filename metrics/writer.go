@@ -6,6 +6,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/dualkafka/dualkafka/dualwrite"
+	"github.com/dualkafka/dualkafka/internal/base/histogram"
 )
 
 // Writer returns a collector of the metrics dualkafka_writer_*. Give it a writer's Status method.
@@ -20,6 +21,9 @@ func Writer(status func() dualwrite.Status) prometheus.Collector {
 		func(s S) uint64 { return s.GivenUp })
 	c.counter("lost_records_total", "Acknowledged records of which no copy is left, over the directory's life.",
 		func(s S) uint64 { return s.Lost })
+
+	c.histogram("receipt_seconds", "Time from when Produce took a record until its receipt or its error.",
+		func(s S) histogram.Snapshot { return histogram.Snapshot(s.TimeToReceipt) })
 
 	c.gauge("epoch", "The epoch of this run's stamps.", func(s S) float64 { return float64(s.Epoch) })
 	c.gauge("pending_records", "Records that wait for their receipt.", func(s S) float64 { return float64(s.Pending) })

@@ -16,8 +16,8 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/dualkafka/dualkafka/internal/counter"
-	"github.com/dualkafka/dualkafka/internal/disk"
+	"github.com/dualkafka/dualkafka/internal/store/counter"
+	"github.com/dualkafka/dualkafka/internal/store/disk"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 
@@ -43,7 +43,7 @@ func Open(dir string) (*Sequencer, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := raise(store)
+	c, err := counter.Raise(store, randomID())
 	if err != nil {
 		_ = store.Close() // it would only repeat err
 		return nil, fmt.Errorf("%s: %w", opts.Dir, err)
@@ -53,18 +53,6 @@ func Open(dir string) (*Sequencer, error) {
 		base:    stamp.Stamp{Producer: c.Producer, Epoch: c.Epoch, Run: randomID()},
 		streams: map[streamKey]*Stream{},
 	}, nil
-}
-
-func raise(store *disk.Store) (counter.Counter, error) {
-	c, err := counter.Read(store)
-	if err != nil {
-		return c, err
-	}
-	if c.Epoch == 0 {
-		c.Producer = randomID()
-	}
-	c.Epoch++
-	return c, counter.Write(store, c)
 }
 
 func randomID() stamp.ID {

@@ -3,8 +3,8 @@ package main
 import (
 	"testing"
 
-	"github.com/dualkafka/dualkafka/internal/audit/audittest"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/audittest"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 func TestAuditTellsOfDamage(t *testing.T) {

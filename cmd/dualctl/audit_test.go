@@ -8,9 +8,9 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"github.com/dualkafka/dualkafka/internal/audit/audittest"
-	"github.com/dualkafka/dualkafka/internal/clitest"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/audittest"
+	"github.com/dualkafka/dualkafka/internal/testkit/clitest"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 func init() {

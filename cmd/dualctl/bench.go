@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/bench"
-	"github.com/dualkafka/dualkafka/internal/bytesize"
-	"github.com/dualkafka/dualkafka/internal/client"
+	"github.com/dualkafka/dualkafka/internal/base/bytesize"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/cli/bench"
 )
 
 // maxBenchSize leaves room under a broker's default limit for a record.
@@ -28,8 +28,12 @@ each one's rate, CPU, allocations and memory, and the ratios between them.
 
 It writes as fast as the clusters take records, a few gigabytes in each round, to
 topics named dualkafka-bench-* that it creates and deletes. With no cluster given,
-it uses two embedded ones, and only then can it stall them. A missed target is
-reported, and does not change the exit code.`,
+it uses two embedded ones, and only then can it stall or slow them. A missed target
+is reported, and does not change the exit code.
+
+The rows are in four tables. The flags give the load of speed and gateway; wide and
+scale have their own. scale creates up to 5,000 partitions, and gateway 50 members,
+so on clusters that you name those two run only if --rows asks for them.`,
 		Example: `  dualctl bench --rounds 3
   dualctl bench -a kafka-a:9092 -b kafka-b:9092 --rows write,merge,latency --size 10KiB`,
 		Args: atMost(0),
@@ -48,7 +52,7 @@ reported, and does not change the exit code.`,
 	flags.Var(number{&opts.Partitions, 1, 10_000}, "partitions", "partitions of each topic")
 	flags.Var(number{&opts.Rate, 1, 1_000_000}, "rate", "records offered each second while latency is measured")
 	flags.Var(number{&opts.Rounds, 1, 1000}, "rounds", "how often to run each trial")
-	flags.StringSliceVar(&opts.Rows, "rows", nil, "`names` of the rows to run (default all)")
+	flags.StringSliceVar(&opts.Rows, "rows", nil, "`names` of the rows to run, or of their tables: speed, wide, scale, gateway (default all, but the last two only on embedded clusters)")
 	cmd.AddCommand(&cobra.Command{
 		Use: "trial JSON", Short: "One measured process", Hidden: true, Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -75,6 +79,7 @@ func (a *app) bench(ctx context.Context, opts bench.Options) error {
 		}
 		defer embedded.Close()
 		a.settings.Servers, opts.Freeze = embedded.Addrs(), embedded.Freeze
+		opts.Disposable, opts.Link = true, embedded.Link()
 	}
 	pair, err := a.clusters()
 	if err != nil {
@@ -91,13 +96,14 @@ func (a *app) bench(ctx context.Context, opts bench.Options) error {
 		return cmd
 	}
 	report, err := bench.Run(ctx, opts)
-	switch a.stderr.Progress(""); {
+	a.stderr.Progress("")
+	switch {
 	case errors.Is(err, bench.ErrRow):
 		return usageError{err}
 	case err != nil:
 		return err
 	case a.json:
-		return a.printJSON(report)
+		return a.printReport(report)
 	}
 	return report.Print(a.stdout)
 }

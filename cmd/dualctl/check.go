@@ -5,18 +5,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/dualkafka/dualkafka/internal/check"
-	"github.com/dualkafka/dualkafka/internal/console"
+	"github.com/dualkafka/dualkafka/internal/admin"
+	"github.com/dualkafka/dualkafka/internal/admin/check"
+	"github.com/dualkafka/dualkafka/internal/base/words"
 )
 
 func (a *app) checkCommand() *cobra.Command {
-	timeout := period(30 * time.Second)
+	timeout := period(defaultTimeout)
 	cmd := &cobra.Command{
 		Use:   "check",
 		Short: "Tell whether the two clusters are fit to pair",
@@ -41,7 +41,7 @@ func (a *app) checkPair(ctx context.Context, timeout time.Duration) error {
 		return err
 	}
 	report, err := check.Run(ctx, check.Options{A: pair.A, B: pair.B, Topics: a.topics, Timeout: timeout, Logger: a.logger()})
-	if errors.Is(err, check.ErrOptions) {
+	if errors.Is(err, admin.ErrOptions) {
 		return usageError{err}
 	} else if err != nil {
 		return fmt.Errorf("the check was not finished: %w", err)
@@ -50,13 +50,9 @@ func (a *app) checkPair(ctx context.Context, timeout time.Duration) error {
 		f := &report.Findings[i]
 		f.A, f.B = a.stderr.Redact(f.A), a.stderr.Redact(f.B)
 	}
-	if a.json {
-		err = a.printJSON(report)
-	} else {
-		err = a.printText(checkLines(report))
-	}
+	err = a.printReport(report, checkLines(report)...)
 	if !report.Fit {
-		err = errors.Join(err, foundError{fmt.Errorf("found %s; mend each as its fix says, and run this again", console.Count(report.Problems, "problem"))})
+		err = errors.Join(err, foundError{fmt.Errorf("found %s; mend each as its fix says, and run this again", words.Count(report.Problems, "problem"))})
 	}
 	return err
 }
@@ -66,10 +62,10 @@ func checkLines(report check.Report) []string {
 	if !report.Fit {
 		verdict = "NOT FIT"
 	}
-	lines := []string{fmt.Sprintf("%s: %s, %s", verdict, console.Count(report.Problems, "problem"), console.Count(report.Warnings, "warning"))}
+	lines := []string{fmt.Sprintf("%s: %s, %s", verdict, words.Count(report.Problems, "problem"), words.Count(report.Warnings, "warning"))}
 	for _, c := range report.Clusters {
 		if c.Reachable {
-			lines = append(lines, fmt.Sprintf("cluster %s: id %s, %s", c.Name, c.ID, console.Count(c.Brokers, "broker")))
+			lines = append(lines, fmt.Sprintf("cluster %s: id %s, %s", c.Name, c.ID, words.Count(c.Brokers, "broker")))
 		} else {
 			lines = append(lines, fmt.Sprintf("cluster %s: does not answer", c.Name))
 		}
@@ -86,14 +82,4 @@ func checkLines(report check.Report) []string {
 		lines = append(lines, "", fmt.Sprintf("%s: %s: %s", f.Severity, subject, values), "  why: "+f.Why, "  fix: "+f.Fix)
 	}
 	return lines
-}
-
-// printText writes lines that may hold what a cluster said.
-func (a *app) printText(lines []string) error {
-	var text strings.Builder
-	for _, line := range lines {
-		text.WriteString(console.Escape(line) + "\n")
-	}
-	_, err := io.WriteString(a.stdout, text.String())
-	return err
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/dualkafka/dualkafka/internal/enum"
+	"github.com/dualkafka/dualkafka/internal/base/enum"
 	"github.com/dualkafka/dualkafka/merge"
 )
 

@@ -57,6 +57,8 @@ func jsonType(t *testing.T, value reflect.Type) string {
 		return "time"
 	case value == reflect.TypeFor[partition]():
 		return "integer or null"
+	case value == reflect.TypeFor[recordLine]():
+		return "record"
 	case marshals[json.Marshaler](value):
 	case kind == reflect.String, marshals[encoding.TextMarshaler](value):
 		return "string"

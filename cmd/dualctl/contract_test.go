@@ -16,19 +16,20 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/fallback"
-	"github.com/dualkafka/dualkafka/internal/audit"
-	"github.com/dualkafka/dualkafka/internal/bench"
-	"github.com/dualkafka/dualkafka/internal/check"
-	"github.com/dualkafka/dualkafka/internal/console"
-	"github.com/dualkafka/dualkafka/internal/contract"
-	"github.com/dualkafka/dualkafka/internal/demo"
-	"github.com/dualkafka/dualkafka/internal/groupadmin"
-	"github.com/dualkafka/dualkafka/internal/recordio"
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/ship"
+	"github.com/dualkafka/dualkafka/internal/admin/audit"
+	"github.com/dualkafka/dualkafka/internal/admin/check"
+	"github.com/dualkafka/dualkafka/internal/admin/groups"
+	"github.com/dualkafka/dualkafka/internal/admin/topics"
+	"github.com/dualkafka/dualkafka/internal/cli/bench"
+	"github.com/dualkafka/dualkafka/internal/cli/console"
+	"github.com/dualkafka/dualkafka/internal/cli/demo"
+	"github.com/dualkafka/dualkafka/internal/cli/recordio"
+	"github.com/dualkafka/dualkafka/internal/cli/send"
+	"github.com/dualkafka/dualkafka/internal/testkit/contract"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
-// reports has the type of what each call of printJSON prints.
+// reports has the type of what each call of printReport prints.
 var reports = map[string]reflect.Type{
 	"audit":               reflect.TypeFor[audit.Report](),
 	"bench":               reflect.TypeFor[bench.Report](),
@@ -41,12 +42,16 @@ var reports = map[string]reflect.Type{
 	"fallback move":       reflect.TypeFor[amendDocument](),
 	"fallback retire":     reflect.TypeFor[amendDocument](),
 	"fallback list":       reflect.TypeFor[listDocument](),
-	"fallback replay":     reflect.TypeFor[ship.ReplayReport](),
+	"fallback replay":     reflect.TypeFor[send.ReplayReport](),
 	"fallback salvage":    reflect.TypeFor[salvageDocument](),
 	"fallback verify":     reflect.TypeFor[verifyDocument](),
-	"group describe":      reflect.TypeFor[groupadmin.Report](),
+	"gateway":             reflect.TypeFor[send.Totals](),
+	"group delete":        reflect.TypeFor[deletionDocument](),
+	"group list":          reflect.TypeFor[groups.Listing](),
+	"group skip":          reflect.TypeFor[skipDocument](),
+	"group describe":      reflect.TypeFor[groups.Report](),
 	"group reset":         reflect.TypeFor[resetDocument](),
-	"produce":             reflect.TypeFor[ship.ProduceReport](),
+	"produce":             reflect.TypeFor[send.ProduceReport](),
 	"repair":              reflect.TypeFor[repairDocument](),
 	"sandbox":             reflect.TypeFor[map[cluster.Name]string](),
 	"sequencer parse":     reflect.TypeFor[parsedStamp](),
@@ -54,7 +59,9 @@ var reports = map[string]reflect.Type{
 	"status":              reflect.TypeFor[statusDocument](),
 	"status (damaged)":    reflect.TypeFor[damagedDocument](),
 	"topic create":        reflect.TypeFor[topicsDocument](),
+	"topic list":          reflect.TypeFor[topics.Listing](),
 	"version":             reflect.TypeFor[build](),
+	"watch":               reflect.TypeFor[watchDocument](),
 }
 
 func TestInterfaceIsAsRecorded(t *testing.T) {
@@ -85,8 +92,9 @@ func TestEveryReportIsListed(t *testing.T) {
 	calls := 0
 	for _, file := range files {
 		source, err := os.ReadFile(file)
-		if rig.Must(t, err); !strings.HasSuffix(file, "_test.go") {
-			calls += strings.Count(string(source), ".printJSON(")
+		rig.Must(t, err)
+		if !strings.HasSuffix(file, "_test.go") {
+			calls += strings.Count(string(source), ".printReport(")
 		}
 	}
 	types := map[reflect.Type]bool{}
@@ -94,7 +102,7 @@ func TestEveryReportIsListed(t *testing.T) {
 		types[report] = true
 	}
 	if calls != len(types) {
-		t.Errorf("printJSON is called in %d places, and reports has %d types", calls, len(types))
+		t.Errorf("printReport is called in %d places, and reports has %d types", calls, len(types))
 	}
 }
 

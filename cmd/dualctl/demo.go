@@ -5,16 +5,17 @@ import (
 	"errors"
 	"os"
 	"os/exec"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/console"
-	"github.com/dualkafka/dualkafka/internal/demo"
+	"github.com/dualkafka/dualkafka/internal/cli/console"
+	"github.com/dualkafka/dualkafka/internal/cli/demo"
 )
 
 func (a *app) demoCommand() *cobra.Command {
-	var compose bool
+	var compose, gateway bool
 	cmd := &cobra.Command{
 		Use:   "demo",
 		Short: "Watch a stream ride out every failure, in under a minute",
@@ -25,29 +26,34 @@ but its own.
 
 The exit code is 1 if a promise was broken. Pauses are reported, never judged.`,
 		Example: `  dualctl demo
+  dualctl demo --gateway
   dualctl demo --compose --json`,
 		Args: atMost(0),
-		RunE: func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context(), compose) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return a.demo(cmd.Context(), compose, gateway) },
 	}
 	cmd.Flags().BoolVar(&compose, "compose", false, "play the failures on the Apache Kafka clusters of ./docker-compose.yml")
+	cmd.PersistentFlags().BoolVar(&gateway, "gateway", false, "produce and consume with an unchanged Kafka client, through the gateway")
 	cmd.AddCommand(&cobra.Command{
 		Use: "writer DIR A B", Short: "The process that the demo kills", Hidden: true, Args: cobra.ExactArgs(3),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return demo.Child(cmd.Context(), args[0], cluster.At(args[1]), cluster.At(args[2]), console.Input(cmd.Context(), os.Stdin), a.stdout)
+			return demo.Child(cmd.Context(), args[0], cluster.At(args[1]), cluster.At(args[2]), gateway, console.Input(cmd.Context(), os.Stdin), a.stdout)
 		},
 	})
 	return cmd
 }
 
-func (a *app) demo(ctx context.Context, compose bool) error {
+func (a *app) demo(ctx context.Context, compose, gateway bool) error {
 	self, err := os.Executable()
 	if err != nil {
 		return err
 	}
 	opts := demo.Options{
-		Stage: demo.Embedded(),
-		View:  demo.NewView(a.stdout),
-		Child: func(dir, a, b string) *exec.Cmd { return exec.Command(self, "demo", "writer", dir, a, b) },
+		Stage:   demo.Embedded(),
+		View:    demo.NewView(a.stdout),
+		Gateway: gateway,
+		Child: func(dir, a, b string) *exec.Cmd {
+			return exec.Command(self, "demo", "writer", "--gateway="+strconv.FormatBool(gateway), dir, a, b)
+		},
 	}
 	if a.json {
 		opts.View = demo.NewView(console.NewOutput(ctx, os.Stderr))
@@ -62,7 +68,7 @@ func (a *app) demo(ctx context.Context, compose bool) error {
 	case report == nil:
 		return err
 	case a.json:
-		err = errors.Join(err, a.printJSON(report))
+		err = errors.Join(err, a.printReport(report))
 	default:
 		err = errors.Join(err, report.Print(a.stdout))
 	}

@@ -8,7 +8,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 func TestAnInterruptedDemoLeavesNothing(t *testing.T) {

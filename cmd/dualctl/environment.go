@@ -7,8 +7,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/connect"
-	"github.com/dualkafka/dualkafka/internal/problems"
+	"github.com/dualkafka/dualkafka/internal/base/problems"
+	"github.com/dualkafka/dualkafka/internal/cli/connect"
 )
 
 // readEnvironment sets each flag that the command line left out from its DUALCTL_ variable. A repeatable flag
@@ -19,7 +19,7 @@ func readEnvironment(flags *pflag.FlagSet) error {
 		if flag.Changed || flag.Name == "help" || flag.Name == "version" {
 			return
 		}
-		name := "DUALCTL_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
+		name := variableOf(flag)
 		values := []string{os.Getenv(name)}
 		if _, repeatable := flag.Value.(pflag.SliceValue); repeatable {
 			values = strings.Split(values[0], "\n")
@@ -37,6 +37,10 @@ func readEnvironment(flags *pflag.FlagSet) error {
 		return usageError{err}
 	}
 	return nil
+}
+
+func variableOf(flag *pflag.Flag) string {
+	return "DUALCTL_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 }
 
 // environmentFor gives a child the way to the clusters and no other flag. Its arguments would show secrets to all.

@@ -8,8 +8,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/sandbox"
+	"github.com/dualkafka/dualkafka/internal/broker/sandbox"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 // The broker has the login and the limits that Event Hubs publishes, and throttles the first records.

@@ -3,12 +3,13 @@ package main
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/spf13/cobra"
 
-	"github.com/dualkafka/dualkafka/internal/manual"
+	"github.com/dualkafka/dualkafka/internal/testkit/manual"
 )
 
 var (
@@ -53,5 +54,14 @@ func TestEveryCommandHasAnExample(t *testing.T) {
 func TestTheManualsCommandsExist(t *testing.T) {
 	for _, page := range manual.Read(t, "../..") {
 		wouldRun(t, page.Path, strings.Join(page.Commands(), "\n"))
+	}
+}
+
+// The runbook has its reader put several topics in DUALCTL_TOPIC, and produce takes only one.
+func TestTheRunbookProducesWithNoTopicSet(t *testing.T) {
+	runbook := manual.Read(t, "../../docs/runbook.md")[0]
+	steps := slices.DeleteFunc(runbook.Commands(), func(command string) bool { return !strings.Contains(command, "dualctl produce") })
+	if len(steps) == 0 || slices.ContainsFunc(steps, func(step string) bool { return !strings.HasPrefix(step, "DUALCTL_TOPIC= ") }) {
+		t.Errorf("its steps are %q", steps)
 	}
 }

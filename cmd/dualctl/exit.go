@@ -4,16 +4,14 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 	"github.com/spf13/cobra"
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
 	"github.com/dualkafka/dualkafka/fallback"
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/recordio"
-	"github.com/dualkafka/dualkafka/internal/topics"
-	"github.com/dualkafka/dualkafka/internal/triage"
+	"github.com/dualkafka/dualkafka/internal/admin"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/cli/recordio"
 	"github.com/dualkafka/dualkafka/merge"
 )
 
@@ -64,14 +62,14 @@ func (a *app) exit(cmd *cobra.Command, err error) exitCode {
 	case errors.Is(err, fallback.ErrNoDeadLetter):
 		code, advice = exitWrongInput, "'dualctl fallback dead list' shows the IDs."
 	case errors.Is(err, fallback.ErrDamaged) && cmd.Name() != "salvage" && cmd.Name() != "status":
-		advice = "To see what can be rescued, stop any writer and run: " + triage.Command("fallback salvage", a.dir)
+		advice = "To see what can be rescued, stop any writer and run: " + a.command("fallback salvage")
 	case errors.Is(err, fallback.ErrLocked):
 		advice = "That writer sends the backlog by itself. Stop it first, or give another writer a --dir of its own."
 	case errors.Is(err, fallback.ErrNewerFormat) || errors.Is(err, merge.ErrNewerCheckpoint):
 		advice = "Run a newer dualctl."
 	case errors.Is(err, merge.ErrUnstamped):
 		advice = "To read past it, run this again with --unstamped both, a, b or drop."
-	case client.Code(err) == kafka.ErrAuthentication || client.Code(err) == kafka.ErrSsl:
+	case client.Code(err) == client.AuthenticationFailed || client.Code(err) == client.TLSFailed:
 		advice = "Mend that cluster's properties, and try them with 'dualctl check'; -v -X debug=security shows each step of the login."
 	case errors.Is(err, merge.ErrUnreachable):
 		advice = "Run 'dualctl check' with the same -a, -b and --topic, or leave out --until-end to wait."
@@ -85,5 +83,5 @@ func (a *app) exit(cmd *cobra.Command, err error) exitCode {
 }
 
 func wrongOptions(err error) bool {
-	return errors.Is(err, dualwrite.ErrOptions) || errors.Is(err, merge.ErrOptions) || errors.Is(err, topics.ErrOptions)
+	return errors.Is(err, dualwrite.ErrOptions) || errors.Is(err, merge.ErrOptions) || errors.Is(err, admin.ErrOptions)
 }

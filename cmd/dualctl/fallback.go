@@ -6,17 +6,9 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 	"github.com/spf13/cobra"
 
-	"github.com/dualkafka/dualkafka/internal/directory"
+	"github.com/dualkafka/dualkafka/internal/admin/risk"
+	"github.com/dualkafka/dualkafka/internal/store/directory"
 )
-
-// directoryCommands are those that work on a writer's directory.
-func (a *app) directoryCommands() []*cobra.Command {
-	return []*cobra.Command{
-		a.statusCommand(), a.fallbackCommand(),
-		commandGroup("sequencer", "Show a directory's counter, or explain a stamp", sequencerShowExample+"\n"+sequencerParseExample,
-			a.sequencerShowCommand(), a.sequencerParseCommand()),
-	}
-}
 
 func (a *app) fallbackCommand() *cobra.Command {
 	return commandGroup("fallback", "Work with the backlog in a writer's directory", fallbackListExample+"\n"+fallbackReplayExample,
@@ -35,6 +27,9 @@ func (a *app) needDir(*cobra.Command, []string) error {
 	}
 	return nil
 }
+
+// command returns another command on the same directory, for the user to run next.
+func (a *app) command(name string) string { return risk.Command(name, a.dir) }
 
 // noteDamage keeps counts that leave out unreadable records from being taken for all.
 func (a *app) noteDamage(s directory.Status) {

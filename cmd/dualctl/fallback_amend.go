@@ -10,13 +10,12 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/console"
-	"github.com/dualkafka/dualkafka/internal/control"
-	"github.com/dualkafka/dualkafka/internal/directory"
-	"github.com/dualkafka/dualkafka/internal/outbox"
-	"github.com/dualkafka/dualkafka/internal/ship"
-	"github.com/dualkafka/dualkafka/internal/triage"
+	"github.com/dualkafka/dualkafka/internal/base/words"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/cli/send"
+	"github.com/dualkafka/dualkafka/internal/store/control"
+	"github.com/dualkafka/dualkafka/internal/store/directory"
+	"github.com/dualkafka/dualkafka/internal/write/outbox"
 )
 
 const planHelp = "\n\nWithout --execute it shows its plan and changes nothing. A writer may be running.\nIf none is, give the clusters (-a and -b), so that their copies can be checked."
@@ -103,7 +102,7 @@ func (a *app) amendCommand(cmd *cobra.Command, fromFlags func() (outbox.Amendmen
 		}
 		return a.amend(cmd.Context(), control.Amendment{Amendment: amendment, Execute: execute})
 	}
-	cmd.Flags().BoolVar(&execute, "execute", false, "carry out the plan")
+	addExecute(cmd.Flags(), &execute)
 	return cmd
 }
 
@@ -138,7 +137,7 @@ func (a *app) amend(ctx context.Context, change control.Amendment) error {
 	}
 	a.stderr.Progress("working on " + a.dir)
 	effect, err := directory.Amend(ctx, a.dir, change, func(stored outbox.Stored) (lacking [2][]string) {
-		lacking, answers = ship.Lacking(targets, stored)
+		lacking, answers = send.Lacking(targets, stored)
 		return lacking
 	})
 	a.stderr.Progress("")
@@ -153,16 +152,12 @@ func (a *app) amend(ctx context.Context, change control.Amendment) error {
 		}
 	}
 	a.noteDamage(status)
-	if a.json {
-		err = a.printJSON(amendDocument{effect.InNoCluster, effect.InOneCluster, effect.GivenUp, change.Execute})
-	} else {
-		err = a.printText(amendLines(change.Amendment, effect))
-	}
+	err = a.printReport(amendDocument{effect.InNoCluster, effect.InOneCluster, effect.GivenUp, change.Execute}, amendLines(change.Amendment, effect)...)
 	switch {
 	case !change.Execute:
 		a.stderr.Printf("nothing was changed; to carry this out, run it again with --execute")
 	case change.Action == outbox.Move && effect.InNoCluster > 0:
-		a.stderr.Printf("done; the writer sends them, or run: %s", triage.Command("fallback replay", a.dir))
+		a.stderr.Printf("done; the writer sends them, or run: %s", a.command("fallback replay"))
 	case change.Action == outbox.Retire:
 		a.stderr.Printf("done; give the writer the remaining cluster as a, and a new one as b when there is one")
 	default:
@@ -172,7 +167,7 @@ func (a *app) amend(ctx context.Context, change control.Amendment) error {
 }
 
 func amendLines(change outbox.Amendment, effect outbox.Effect) []string {
-	inNone, inOne := console.Count(effect.InNoCluster, "record"), console.Count(effect.InOneCluster, "record")
+	inNone, inOne := words.Count(effect.InNoCluster, "record"), words.Count(effect.InOneCluster, "record")
 	switch change.Action {
 	case outbox.Discard:
 		return []string{
@@ -191,7 +186,7 @@ func amendLines(change outbox.Amendment, effect outbox.Effect) []string {
 			fmt.Sprintf("keep: %s with no copy in cluster %s", inNone, 1-retired),
 		}
 		if effect.GivenUp > 0 {
-			lines = append(lines, fmt.Sprintf("lost: %s given up for cluster %s, unless a repair has copied them", console.Count(effect.GivenUp, "record"), 1-retired))
+			lines = append(lines, fmt.Sprintf("lost: %s given up for cluster %s, unless a repair has copied them", words.Count(effect.GivenUp, "record"), 1-retired))
 		}
 		return lines
 	}

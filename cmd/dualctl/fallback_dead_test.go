@@ -7,7 +7,7 @@ import (
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/fallback"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 func (s site) limitMessages(t *testing.T, bytes string) {
@@ -28,9 +28,10 @@ func (s site) limitMessages(t *testing.T, bytes string) {
 func TestDeadLettersOfALiveWriter(t *testing.T) {
 	s := newSite(t)
 	large := func(seed uint64) string { return hex.EncodeToString(rig.Noise(seed, 2000)) }
+	rig.HideSettings(s.a, s.b)
 	s.limitMessages(t, "1000")
 	_, input := startOnPipe(t, s.Command, "produce")
-	send(t, input, large(1), large(2))
+	feed(t, input, large(1), large(2))
 	tool := s.With("DUALCTL_CLUSTER_A=", "DUALCTL_CLUSTER_B=")
 	rig.Await(t, func() error {
 		return fallback.DeadLetters(t.Context(), s.dir, fallback.Selection{IDs: []uint64{1, 2}}, func(fallback.DeadLetter) error { return nil })
@@ -48,6 +49,7 @@ func TestDeadLettersOfALiveWriter(t *testing.T) {
 func TestDeadLettersAreListedPurgedAndRetried(t *testing.T) {
 	s := newSite(t)
 	large := func(seed uint64) string { return hex.EncodeToString(rig.Noise(seed, 2000)) }
+	rig.HideSettings(s.a, s.b)
 	s.limitMessages(t, "1000")
 	s.Reading(text([]string{"first", large(1), large(2), large(3), "last"})).Run(t, 1, "produce")
 	consume := []string{"consume", "--group", "billing", "--gap-timeout", "100ms", "--until-end", "--json"}

@@ -2,16 +2,20 @@ package main
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/fallback"
-	"github.com/dualkafka/dualkafka/internal/console"
-	"github.com/dualkafka/dualkafka/internal/directory"
+	"github.com/dualkafka/dualkafka/internal/base/words"
+	"github.com/dualkafka/dualkafka/internal/cli/console"
+	"github.com/dualkafka/dualkafka/internal/cli/recordio"
+	"github.com/dualkafka/dualkafka/internal/store/directory"
 )
 
 const fallbackListExample = "  dualctl fallback list --dir ./writer"
@@ -67,10 +71,7 @@ func (a *app) listBacklog(ctx context.Context) error {
 		}
 		listed = append(listed, l)
 	}
-	if a.json {
-		return a.printJSON(listDocument{listed})
-	}
-	if len(listed) == 0 {
+	if len(listed) == 0 && !a.json {
 		a.stderr.Printf("nothing is owed%s", a.inTopics())
 		return nil
 	}
@@ -78,14 +79,14 @@ func (a *app) listBacklog(ctx context.Context) error {
 	for _, l := range listed {
 		toB := "-"
 		if owed, two := l.Backlog[cluster.B]; two {
-			toB = console.Number(owed)
+			toB = words.Number(owed)
 		}
 		rows = append(rows, []string{
-			l.Topic, l.Partition.String(), console.Number(l.Backlog[cluster.A]), toB,
-			console.Number(l.OnlyOnDisk), console.Number(l.SetAside), age(l.Oldest),
+			l.Topic, l.Partition.String(), words.Number(l.Backlog[cluster.A]), toB,
+			words.Number(l.OnlyOnDisk), words.Number(l.SetAside), age(l.Oldest),
 		})
 	}
-	return console.Table(a.stdout, rows)
+	return a.printReport(listDocument{listed}, console.Table(rows)...)
 }
 
 // inTopics keeps "there is nothing" from being taken for the whole directory, when --topic has narrowed it.
@@ -104,3 +105,55 @@ func (a *app) noteTopics() {
 }
 
 func age(since time.Time) string { return max(time.Since(since), 0).Round(time.Second).String() }
+
+// exportBytes is about how much is written at once. A write always ends with a whole line.
+const exportBytes = 64 << 10
+
+func (a *app) fallbackExportCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "export",
+		Short: "Print the backlog as JSON records",
+		Long: `Print the backlog of a writer's directory, each partition in order, as lines that
+"produce --format json" reads. The directory keeps the records. A running writer
+goes on sending them, and those that it lets go of meanwhile are left out.
+
+Producing them gives them new stamps, so consumers cannot tell them from a copy
+that a cluster already has. To deliver a backlog, use "fallback replay".`,
+		Example: "  dualctl fallback export --dir ./writer > backlog.json",
+		Args:    atMost(0),
+		PreRunE: a.needDir,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			a.noteTopics()
+			return a.printRecords(func(visit func(fallback.Record) error) error {
+				return fallback.Export(cmd.Context(), a.dir, a.topics, visit)
+			})
+		},
+	}
+}
+
+// printRecords prints all that each visits, even if it then fails. A reader that leaves early is no error.
+func (a *app) printRecords(each func(visit func(fallback.Record) error) error) error {
+	var lines []byte
+	flush := func() error {
+		_, err := a.stdout.Write(lines)
+		lines = lines[:0]
+		return err
+	}
+	err := each(func(r fallback.Record) error {
+		lines = recordio.JSON.Append(lines, &recordio.Record{
+			Topic: r.Topic, Partition: r.Partition, Key: r.Key, Value: r.Value, Headers: r.Headers,
+			Timestamp: r.Timestamp, Stamp: r.Stamp.String(), ID: r.ID, WriterTime: r.WriterTime, Offset: -1, Late: r.SetAside,
+		})
+		if len(lines) < exportBytes {
+			return nil
+		}
+		return flush()
+	})
+	if len(lines) > 0 {
+		err = errors.Join(err, flush())
+	}
+	if errors.Is(err, syscall.EPIPE) {
+		return nil
+	}
+	return err
+}

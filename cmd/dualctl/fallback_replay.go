@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"syscall"
 	"time"
 
@@ -11,10 +12,11 @@ import (
 
 	"github.com/dualkafka/dualkafka/cluster"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/connect"
-	"github.com/dualkafka/dualkafka/internal/console"
-	"github.com/dualkafka/dualkafka/internal/ship"
-	"github.com/dualkafka/dualkafka/internal/triage"
+	"github.com/dualkafka/dualkafka/internal/admin/risk"
+	"github.com/dualkafka/dualkafka/internal/base/words"
+	"github.com/dualkafka/dualkafka/internal/cli/connect"
+	"github.com/dualkafka/dualkafka/internal/cli/console"
+	"github.com/dualkafka/dualkafka/internal/cli/send"
 )
 
 const fallbackReplayExample = "  dualctl fallback replay -a kafka-a:9092 -b kafka-b:9092 --dir ./writer"
@@ -54,19 +56,19 @@ func (a *app) replay(ctx context.Context, patience time.Duration) error {
 	if report == nil {
 		return err
 	}
-	return errors.Join(err, a.printReplay(report))
+	return errors.Join(err, a.printReport(report, replayLines(report)...))
 }
 
-// A sender ships a directory's backlog: through its running writer, or else to the clusters of the flags.
+// A sender sends a directory's backlog: through its running writer, or else to the clusters of the flags.
 type sender struct {
 	*app
-	live *ship.Live
+	live *send.Live
 	pair connect.Pair
 }
 
 // findSender returns nil if no writer is running, no cluster is given, and none is required.
 func (a *app) findSender(ctx context.Context, required bool) (*sender, error) {
-	live, err := ship.FindLive(ctx, a.dir)
+	live, err := send.FindLive(ctx, a.dir)
 	if err != nil {
 		return nil, err
 	}
@@ -82,26 +84,26 @@ func (a *app) findSender(ctx context.Context, required bool) (*sender, error) {
 }
 
 // send fails if anything is still owed. The report is nil if the directory could not be reached.
-func (s *sender) send(ctx context.Context, patience time.Duration) (*ship.ReplayReport, error) {
-	report, err := s.ship(ctx, patience)
+func (s *sender) send(ctx context.Context, patience time.Duration) (*send.ReplayReport, error) {
+	report, err := s.run(ctx, patience)
 	s.stderr.Progress("")
 	if report == nil {
 		return nil, err
 	}
-	err = errors.Join(err, deadLetterError(s.dir, report.Remains))
+	err = errors.Join(err, deadLetterError(s.dir, report.Totals))
 	if !report.Owed() {
 		return report, err
 	}
 	next := "run this again when the clusters take records"
 	if s.live != nil {
-		next = "the writer goes on trying; to see what holds it up, run: " + triage.Command("status", s.dir)
+		next = "the writer goes on trying; to see what holds it up, run: " + s.command("status")
 	} else if s.pair.B.IsZero() && report.Backlog[cluster.B] > 0 {
 		next = "run this again with -b"
 	}
-	return report, errors.Join(err, fmt.Errorf("%s; %s", describeBacklog(s.dir, report.Remains), next))
+	return report, errors.Join(err, fmt.Errorf("%s; %s", describeBacklog(s.dir, report.Totals), next))
 }
 
-func (s *sender) ship(ctx context.Context, patience time.Duration) (*ship.ReplayReport, error) {
+func (s *sender) run(ctx context.Context, patience time.Duration) (*send.ReplayReport, error) {
 	monitor, err := s.startMonitor()
 	if s.live != nil && errors.Is(err, syscall.EADDRINUSE) {
 		// In the writer's own environment DUALCTL_LISTEN is the writer's address, which has the metrics that matter.
@@ -112,9 +114,9 @@ func (s *sender) ship(ctx context.Context, patience time.Duration) (*ship.Replay
 	defer monitor.close()
 	if s.live != nil {
 		monitor.watchNothing()
-		return s.live.Replay(ctx, patience, func(owed map[cluster.Name]uint64) { s.stderr.Progress("owed: " + describeOwed(owed)) })
+		return s.live.Replay(ctx, patience, func(owed map[cluster.Name]uint64) { s.stderr.Progress("owed: " + risk.PerCluster(owed)) })
 	}
-	return ship.Replay(ctx, ship.ReplayOptions{
+	return send.Replay(ctx, send.ReplayOptions{
 		Writer: dualwrite.Options{
 			Dir: s.dir, A: s.pair.A, B: s.pair.B, Logger: s.logger(), Events: dualwrite.Events{DeadLetter: s.tellDeadLetters()},
 		},
@@ -124,13 +126,42 @@ func (s *sender) ship(ctx context.Context, patience time.Duration) (*ship.Replay
 	})
 }
 
-func (a *app) printReplay(r *ship.ReplayReport) error {
-	if a.json {
-		return a.printJSON(r)
-	}
+func replayLines(r *send.ReplayReport) []string {
 	rows := [][]string{{"CLUSTER", "SHIPPED", "OWED"}}
 	for c := range cluster.Name(len(r.Backlog)) {
-		rows = append(rows, []string{c.String(), console.Number(r.Shipped[c]), console.Number(r.Backlog[c])})
+		rows = append(rows, []string{c.String(), words.Number(r.Shipped[c]), words.Number(r.Backlog[c])})
 	}
-	return console.Table(a.stdout, rows)
+	return console.Table(rows)
+}
+
+// backlogProgress is each cluster's part of a line of progress.
+func backlogProgress(s dualwrite.Status) string {
+	var parts []string
+	for _, c := range s.Clusters {
+		parts = append(parts, fmt.Sprintf("%s is %s, owed %s", c.Name, c.State, words.Number(c.Backlog)))
+	}
+	return strings.Join(parts, "; ")
+}
+
+// describeBacklog says what a directory still owes.
+func describeBacklog(dir string, r send.Totals) string {
+	return fmt.Sprintf("left on disk in %s: %s (%s in no cluster)", dir, risk.PerCluster(r.Backlog), words.Number(r.OnlyOnDisk))
+}
+
+// deadLetterError is nil unless the run added dead letters.
+func deadLetterError(dir string, r send.Totals) error {
+	if r.NewDeadLetters == 0 {
+		return nil
+	}
+	return fmt.Errorf("%s kept in %s, refused for good by every cluster", words.Count(r.NewDeadLetters, "dead letter"), dir)
+}
+
+// tellDeadLetters reports those that no receipt tells of.
+func (a *app) tellDeadLetters() func(dualwrite.DeadLetter) {
+	tell := a.firstFew()
+	return func(letter dualwrite.DeadLetter) {
+		if letter.Acknowledged {
+			tell("dead letter "+letter.Stamp.String(), letter.Err)
+		}
+	}
 }

@@ -11,7 +11,7 @@ func TestReplayAfterKill9DuringAnOutage(t *testing.T) {
 	s.Reading(text(lines[:1000])).Run(t, 0, "produce")
 	s.killBoth()
 	p, input := startOnPipe(t, s.Command, "produce", "--receipts")
-	send(t, input, lines[1000:]...)
+	feed(t, input, lines[1000:]...)
 	p.Until(func() error {
 		if n := len(p.Stdout.Lines()); n < 2000 {
 			return fmt.Errorf("%d receipts", n)

@@ -9,10 +9,78 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dualkafka/dualkafka/fallback"
-	"github.com/dualkafka/dualkafka/internal/console"
-	"github.com/dualkafka/dualkafka/internal/triage"
+	"github.com/dualkafka/dualkafka/internal/admin/risk"
+	"github.com/dualkafka/dualkafka/internal/base/words"
+	"github.com/dualkafka/dualkafka/internal/cli/console"
+	"github.com/dualkafka/dualkafka/internal/cli/send"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
+
+func (a *app) fallbackVerifyCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "verify",
+		Short: "Check a writer's directory for damage",
+		Long: `Read every record and checksum of a writer's directory, in the fallback and in the
+sequencer, and name each damaged file. A last write that a crash left torn is not
+damage. Of a running writer, only the backlog and the dead letters are read.
+
+The exit code is 3 if there is damage.`,
+		Example: "  dualctl fallback verify --dir ./writer",
+		Args:    atMost(0),
+		PreRunE: a.needDir,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return a.verify(cmd.Context()) },
+	}
+}
+
+type verifyDocument struct {
+	Damage []damagedFile `json:"damage"`
+}
+
+type damagedFile struct {
+	Path    string `json:"file"`
+	Problem string `json:"problem"`
+}
+
+func verifyDocumentOf(damage []fallback.Damage) verifyDocument {
+	files := make([]damagedFile, len(damage))
+	for i, d := range damage {
+		files[i] = damagedFile(d)
+	}
+	return verifyDocument{files}
+}
+
+func (a *app) verify(ctx context.Context) error {
+	a.stderr.Progress("reading " + a.dir)
+	damage, err := fallback.Verify(ctx, a.dir)
+	a.stderr.Progress("")
+	if err != nil {
+		return err
+	}
+	a.noteLiveCheck(ctx)
+	err = a.printReport(verifyDocumentOf(damage), damageFileLines(damage)...)
+	if len(damage) == 0 {
+		return err
+	}
+	return errors.Join(err, foundError{fmt.Errorf("%s is damaged; to see what can be rescued, run: %s", a.dir, a.command("fallback salvage"))})
+}
+
+// noteLiveCheck keeps "no damage" from being taken for more than it is.
+func (a *app) noteLiveCheck(ctx context.Context) {
+	if live, _ := send.FindLive(ctx, a.dir); live != nil {
+		a.stderr.Printf("note: a writer is running, so only its backlog and dead letters were read; stop it to check every file, or to salvage")
+	}
+}
+
+func damageFileLines(damage []fallback.Damage) []string {
+	if len(damage) == 0 {
+		return []string{"no damage"}
+	}
+	rows := [][]string{{"DAMAGED FILE", "PROBLEM"}}
+	for _, d := range damage {
+		rows = append(rows, []string{d.Path, d.Problem})
+	}
+	return console.Table(rows)
+}
 
 func (a *app) fallbackSalvageCommand() *cobra.Command {
 	var execute bool
@@ -31,7 +99,7 @@ if the salvage failed.`,
 		PreRunE: a.needDir,
 		RunE:    func(cmd *cobra.Command, _ []string) error { return a.salvage(cmd.Context(), execute) },
 	}
-	cmd.Flags().BoolVar(&execute, "execute", false, "carry out the plan")
+	addExecute(cmd.Flags(), &execute)
 	return cmd
 }
 
@@ -48,15 +116,11 @@ func (a *app) salvage(ctx context.Context, execute bool) error {
 	}
 	a.noteLiveCheck(ctx)
 	damaged := len(report.Damage) > 0
-	if a.json {
-		err = a.printJSON(salvageDocumentOf(report, execute && damaged))
-	} else if err = a.printDamage(report.Damage); damaged {
-		err = errors.Join(err, a.printSalvage(report))
-	}
+	err = a.printReport(salvageDocumentOf(report, execute && damaged), salvageLines(report)...)
 	switch {
 	case !damaged:
 	case execute:
-		a.stderr.Printf("salvaged; start the writer, or run: %s", triage.Command("fallback replay", a.dir))
+		a.stderr.Printf("salvaged; start the writer, or run: %s", a.command("fallback replay"))
 		err = errors.Join(err, lossError(report))
 	default:
 		a.stderr.Printf("nothing was changed; to carry this out, run it again with --execute")
@@ -73,11 +137,15 @@ func lossError(r fallback.SalvageReport) error {
 	if lost == 0 && !r.MayHaveLostMore {
 		return nil
 	}
-	return foundError{fmt.Errorf("the directory is fit for use, but salvage could not read %s", triage.Lost(lost, r.MayHaveLostMore))}
+	return foundError{fmt.Errorf("the directory is fit for use, but salvage could not read %s", risk.Lost(lost, r.MayHaveLostMore))}
 }
 
-func (a *app) printSalvage(r fallback.SalvageReport) error {
-	lines := []string{"", fmt.Sprintf("readable: %s, %s", console.Count(r.Records, "record"), console.Count(r.DeadLetters, "dead letter"))}
+func salvageLines(r fallback.SalvageReport) []string {
+	lines := damageFileLines(r.Damage)
+	if len(r.Damage) == 0 {
+		return lines
+	}
+	lines = append(lines, "", fmt.Sprintf("readable: %s, %s", words.Count(r.Records, "record"), words.Count(r.DeadLetters, "dead letter")))
 	add := func(applies bool, format string, args ...any) {
 		if applies {
 			lines = append(lines, fmt.Sprintf(format, args...))
@@ -86,22 +154,17 @@ func (a *app) printSalvage(r fallback.SalvageReport) error {
 	add(lossError(r) == nil, "lost: nothing")
 	for _, l := range r.Losses {
 		add(true, "lost: %s of topic %s, partition %s (%s in no cluster), between %s and %s",
-			console.Count(l.Records, "record"), l.Topic, partition(l.Partition), console.Number(l.OnlyOnDisk),
+			words.Count(l.Records, "record"), l.Topic, partition(l.Partition), words.Number(l.OnlyOnDisk),
 			cmp.Or(l.After.String(), "the start"), cmp.Or(l.Before.String(), "the end"))
 	}
-	add(r.LostDeadLetters > 0, "lost: %s", console.Count(r.LostDeadLetters, "dead letter"))
+	add(r.LostDeadLetters > 0, "lost: %s", words.Count(r.LostDeadLetters, "dead letter"))
 	add(r.MayHaveLostMore, "lost: possibly records that cannot be counted, since the damage reaches the counts themselves")
-	add(r.InDoubt > 0, "in doubt: %s, owed to every cluster; consumers drop the repeats", console.Count(r.InDoubt, "record"))
+	add(r.InDoubt > 0, "in doubt: %s, owed to every cluster; consumers drop the repeats", words.Count(r.InDoubt, "record"))
 	add(r.NewProducer, "sequencer: starts afresh under a new producer id, so that no stamp repeats")
 	for _, dir := range r.Originals {
 		add(true, "original: kept as %s", dir)
 	}
-	for _, line := range lines {
-		if _, err := fmt.Fprintln(a.stdout, console.Escape(line)); err != nil {
-			return err
-		}
-	}
-	return nil
+	return lines
 }
 
 type salvageDocument struct {

@@ -15,8 +15,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"github.com/dualkafka/dualkafka/internal/clitest"
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/clitest"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 var fallbackCommands = []string{
@@ -30,7 +30,7 @@ func fallbackArgs(command string) []string { return strings.Fields("fallback " +
 func (s site) spill(t *testing.T, lines []string, args ...string) *clitest.Process {
 	s.killBoth()
 	p, input := startOnPipe(t, s.Command, append([]string{"produce", "--receipts"}, args...)...)
-	send(t, input, lines...)
+	feed(t, input, lines...)
 	p.Until(func() error {
 		if n := len(p.Stdout.Lines()); n < len(lines) {
 			return fmt.Errorf("%d receipts", n)

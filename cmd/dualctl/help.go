@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/dualkafka/dualkafka/internal/spelling"
+	"github.com/dualkafka/dualkafka/internal/base/spelling"
 )
 
 // helpCommand replaces cobra's, which has no example and takes a misspelt command for success.
@@ -36,6 +36,29 @@ func helpCommand() *cobra.Command {
 			}
 			return names, cobra.ShellCompDirectiveNoFileComp
 		},
+	}
+}
+
+// meant returns the command that the arguments name. With --help, cobra does not run the group of commands that would
+// refuse a misspelt one, and takes a name that follows the flag for its value.
+func meant(cmd *cobra.Command) (*cobra.Command, error) {
+	if !cmd.HasSubCommands() {
+		return cmd, nil
+	}
+	about, rest, err := cmd.Find(cmd.Flags().Args())
+	if err == nil && about.HasSubCommands() && len(rest) > 0 {
+		err = noSuchCommand(about, rest[0])
+	}
+	return about, err
+}
+
+// helpIfKnown prints no help for a command that does not exist. It cannot return the error, so run asks again.
+func helpIfKnown(help func(*cobra.Command, []string)) func(*cobra.Command, []string) {
+	return func(cmd *cobra.Command, args []string) {
+		if about, err := meant(cmd); err == nil {
+			about.InitDefaultHelpFlag()
+			help(about, args)
+		}
 	}
 }
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	"github.com/dualkafka/dualkafka/internal/clitest"
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/sandbox"
+	"github.com/dualkafka/dualkafka/internal/broker/sandbox"
+	"github.com/dualkafka/dualkafka/internal/testkit/clitest"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 	"github.com/dualkafka/dualkafka/sequencer/stamp"
 )
 

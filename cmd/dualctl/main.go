@@ -8,7 +8,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/dualkafka/dualkafka/internal/console"
+	"github.com/dualkafka/dualkafka/internal/cli/console"
 )
 
 func main() { os.Exit(int(run())) }
@@ -27,5 +27,15 @@ func run() exitCode {
 
 	app := &app{stdout: console.NewOutput(ctx, os.Stdout), stderr: console.NewMessages(console.NewOutput(ctx, os.Stderr))}
 	cmd, err := app.rootCommand().ExecuteContextC(ctx)
+	if err == nil {
+		_, err = meant(cmd)
+	}
 	return app.exit(cmd, err)
 }
+
+// ballast makes the collector wait until the heap has grown by its size too. At full speed a heap of a few
+// megabytes would be collected hundreds of times a second. Go has no setting for a least heap; these pages are never
+// touched, so they take no memory themselves.
+var ballast []byte //nolint:unused // It works by being reachable.
+
+func collectLessOften() { ballast = make([]byte, 24<<20) }

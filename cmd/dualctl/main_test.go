@@ -12,9 +12,9 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/dualkafka/dualkafka/internal/clitest"
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/sandbox"
+	"github.com/dualkafka/dualkafka/internal/broker/sandbox"
+	"github.com/dualkafka/dualkafka/internal/testkit/clitest"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 // asDualctl makes the test binary the command itself, which so runs under the race detector too.

@@ -11,17 +11,16 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/bytesize"
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/console"
-	"github.com/dualkafka/dualkafka/internal/problems"
-	"github.com/dualkafka/dualkafka/internal/recordio"
-	"github.com/dualkafka/dualkafka/internal/ship"
-	"github.com/dualkafka/dualkafka/internal/triage"
+	"github.com/dualkafka/dualkafka/internal/base/problems"
+	"github.com/dualkafka/dualkafka/internal/base/words"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/cli/console"
+	"github.com/dualkafka/dualkafka/internal/cli/recordio"
+	"github.com/dualkafka/dualkafka/internal/cli/send"
 )
 
 func (a *app) produceCommand() *cobra.Command {
-	opts := ship.ProduceOptions{Writer: dualwrite.Options{SpillAfter: time.Second, MaxMemory: 64 << 20, MaxDisk: 8 << 30}}
+	var opts send.ProduceOptions
 	var receipts bool
 	cmd := &cobra.Command{
 		Use:   "produce [FILE]",
@@ -56,16 +55,12 @@ The exit code is 0 if every record is safe, in a cluster or on disk.`,
 	flags.BoolVarP(&opts.Text.EmptyAsNull, "empty-as-null", "Z", false, "send an empty key or value of a text line as null")
 	flags.BoolVar(&opts.Text.Binary, "binary", false, "take lines of any bytes, not only text; only a line feed ends one")
 	flags.BoolVar(&receipts, "receipts", false, "print a line of JSON for each record as soon as it is settled")
-	flags.Var(choice{&opts.Writer.Strategy}, "strategy", "breaker, journal, spool, block or drop")
-	flags.Var(choice{&opts.Writer.Ack}, "ack", "when a record is safe: first (any copy), cluster or all")
-	flags.Var((*period)(&opts.Writer.SpillAfter), "spill-after", "how long a cluster may take to confirm a record")
-	flags.Var((*bytesize.Size)(&opts.Writer.MaxMemory), "max-memory", "limit of the records held in memory")
-	flags.Var((*bytesize.Size)(&opts.Writer.MaxDisk), "max-disk", "limit of the fallback on disk")
+	addWriterFlags(flags, &opts.Writer, "breaker, journal, spool, block or drop")
 	flags.DurationVar(&opts.DrainTimeout, "drain-timeout", 10*time.Second, "how long to wait for the backlog when the input ends")
 	return cmd
 }
 
-func (a *app) produce(ctx context.Context, opts ship.ProduceOptions, args []string) error {
+func (a *app) produce(ctx context.Context, opts send.ProduceOptions, args []string) error {
 	collectLessOften()
 	if err := a.checkKeyProperties(); err != nil {
 		return err
@@ -101,11 +96,11 @@ func (a *app) produce(ctx context.Context, opts ship.ProduceOptions, args []stri
 	shared := console.IsTerminal(opts.Input) || opts.Receipts != nil && console.IsTerminal(os.Stdout)
 	opts.Progress = func(s dualwrite.Status) {
 		if !shared {
-			a.stderr.Progress(console.Count(s.Accepted, "record") + "; " + backlogProgress(s))
+			a.stderr.Progress(words.Count(s.Accepted, "record") + "; " + backlogProgress(s))
 		}
 	}
 
-	report, err := ship.Produce(ctx, opts)
+	report, err := send.Produce(ctx, opts)
 	a.stderr.Progress("")
 	if report == nil {
 		return err
@@ -113,7 +108,7 @@ func (a *app) produce(ctx context.Context, opts ship.ProduceOptions, args []stri
 	return errors.Join(err, a.reportProduce(report))
 }
 
-func (a *app) checkProduce(opts ship.ProduceOptions) error {
+func (a *app) checkProduce(opts send.ProduceOptions) error {
 	var wrong problems.List
 	if a.dir == "" {
 		wrong.Add(errNoDir)
@@ -140,25 +135,23 @@ func (a *app) checkProduce(opts ship.ProduceOptions) error {
 	return nil
 }
 
-func (a *app) reportProduce(r *ship.ProduceReport) error {
+func (a *app) reportProduce(r *send.ProduceReport) error {
 	var failures problems.List
-	if a.json {
-		failures.Add(a.printJSON(r))
-	}
+	failures.Add(a.printReport(r))
 	if r.Stopped {
 		a.stderr.Printf("stopped after line %d", r.Lines)
 	}
-	a.stderr.Printf("%s safe", console.Count(r.Safe, "record"))
+	a.stderr.Printf("%s safe", words.Count(r.Safe, "record"))
 	if r.Owed() {
-		a.stderr.Printf("%s", describeBacklog(a.dir, r.Remains))
-		a.stderr.Printf("To send them, run '%s' with the same clusters.", triage.Command("fallback replay", a.dir))
+		a.stderr.Printf("%s", describeBacklog(a.dir, r.Totals))
+		a.stderr.Printf("To send them, run '%s' with the same clusters.", a.command("fallback replay"))
 	}
 	if r.Malformed > 0 {
-		failures.Add(fmt.Errorf("%s of the lines %w", console.Number(r.Malformed), errMalformed))
+		failures.Add(fmt.Errorf("%s of the lines %w", words.Number(r.Malformed), errMalformed))
 	}
 	if r.Refused > 0 {
-		failures.Addf("%s refused or not confirmed", console.Count(r.Refused, "record"))
+		failures.Addf("%s refused or not confirmed", words.Count(r.Refused, "record"))
 	}
-	failures.Add(deadLetterError(a.dir, r.Remains))
+	failures.Add(deadLetterError(a.dir, r.Totals))
 	return failures.Err()
 }

@@ -10,9 +10,9 @@ import (
 	"testing"
 
 	"github.com/dualkafka/dualkafka/fallback"
-	"github.com/dualkafka/dualkafka/internal/clitest"
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/sandbox"
+	"github.com/dualkafka/dualkafka/internal/broker/sandbox"
+	"github.com/dualkafka/dualkafka/internal/testkit/clitest"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 type produceReport struct {
@@ -29,7 +29,7 @@ func startOnPipe(t *testing.T, cmd clitest.Command, args ...string) (*clitest.Pr
 	return p, w
 }
 
-func send(t *testing.T, to io.Writer, lines ...string) {
+func feed(t *testing.T, to io.Writer, lines ...string) {
 	t.Helper()
 	_, err := io.WriteString(to, text(lines))
 	rig.Must(t, err)
@@ -56,7 +56,7 @@ func TestOneClusterIsNoted(t *testing.T) {
 func TestReceiptsComeWhileTheInputIsOpen(t *testing.T) {
 	s := newSite(t)
 	p, input := startOnPipe(t, s.Command, "produce", "--receipts", "--ack", "all", "--spill-after", "1m")
-	send(t, input, "first")
+	feed(t, input, "first")
 	p.Prints(`^\{"line":1,"partition":0,"stamp":"1:\w{12}:1:\w{12}:1","safe":\["a","b"\]\}$`)
 	s.Run(t, 1, "produce").Says(`in use by another writer`)
 	p.Signal(os.Interrupt).Exits(0).Says(`stopped after line 1`)
@@ -90,6 +90,7 @@ func TestADeadLetterExitsWith1(t *testing.T) {
 		t.Run(strategy, func(t *testing.T) {
 			s := newSite(t)
 			s.Run(t, 0, "topic", "create", "-t", "small", "--config", "max.message.bytes=1000")
+			rig.HideSettings(s.a, s.b)
 			s.Reading(strings.Repeat("x", 5000)).Run(t, 1, "produce", "-t", "small", "--strategy", strategy, "--drain-timeout", "1m").
 				Says(`refused for good`).Says(`1 dead letter kept in`)
 			s.Reading("fits\n").Run(t, 0, "produce", "-t", "small")
@@ -142,7 +143,7 @@ func TestASignalMakesRecordsSafe(t *testing.T) {
 	s := newSite(t)
 	s.b.Freeze()
 	p, input := startOnPipe(t, s.Command, "produce", "--receipts", "--spill-after", "1h")
-	send(t, input, "only in memory for b")
+	feed(t, input, "only in memory for b")
 	p.Prints(`"line":1,`).Signal(syscall.SIGTERM).Exits(0)
 	summary, err := fallback.Inspect(t.Context(), s.dir)
 	if err != nil || summary.Backlog[1] != 1 {
@@ -180,7 +181,7 @@ func TestTwinsAreNoticedAfterTheStart(t *testing.T) {
 	s.Command = s.With("DUALCTL_CLUSTER_A="+s.a.Addr(), "DUALCTL_CLUSTER_B="+s.b.Addr())
 	s.b.Kill()
 	producer, input := startOnPipe(t, s.Command, "produce", "--receipts")
-	send(t, input, "x")
+	feed(t, input, "x")
 	producer.Prints(`"line":1,`)
 	consumer := s.Start(t, "consume").Prints(`^x$`)
 	rig.Must(t, s.b.Restart())

@@ -7,10 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/dualkafka/dualkafka/internal/audit"
-	"github.com/dualkafka/dualkafka/internal/bytesize"
-	"github.com/dualkafka/dualkafka/internal/console"
-	"github.com/dualkafka/dualkafka/internal/repair"
+	"github.com/dualkafka/dualkafka/internal/admin/audit"
+	"github.com/dualkafka/dualkafka/internal/admin/repair"
+	"github.com/dualkafka/dualkafka/internal/base/bytesize"
+	"github.com/dualkafka/dualkafka/internal/base/words"
+	"github.com/dualkafka/dualkafka/internal/cli/console"
 )
 
 func (a *app) repairCommand() *cobra.Command {
@@ -34,7 +35,7 @@ if every record of the plan has been read back from both clusters.`,
 	}
 	addAuditFlags(cmd.Flags(), opts)
 	cmd.Flags().Var(&maxRate, "max-rate", "limit of the bytes copied in a second, such as 5MiB (default none)")
-	cmd.Flags().BoolVar(&execute, "execute", false, "carry out the plan")
+	addExecute(cmd.Flags(), &execute)
 	return cmd
 }
 
@@ -57,7 +58,7 @@ func (a *app) repairTopics(ctx context.Context, opts *audit.Options, maxRate byt
 	defer plan.Close()
 	plan.MaxRate = int64(maxRate)
 	if !a.json {
-		if err := a.printPlan(plan.Report); err != nil {
+		if err := console.Print(a.stdout, planLines(plan.Report)...); err != nil {
 			return err
 		}
 	}
@@ -84,30 +85,29 @@ func (a *app) repairTopics(ctx context.Context, opts *audit.Options, maxRate byt
 		}
 		a.stderr.Printf("nothing was changed; to make the copies, run this again with --execute")
 	}
-	if a.json {
-		return errors.Join(err, a.printJSON(repairDocument{execute, result, plan.Report}))
-	} else if execute {
-		return errors.Join(err, a.printText(repairLines(result)))
+	var lines []string
+	if execute {
+		lines = repairLines(result)
 	}
-	return nil
+	return errors.Join(err, a.printReport(repairDocument{execute, result, plan.Report}, lines...))
 }
 
-func (a *app) printPlan(report audit.Report) error {
+func planLines(report audit.Report) []string {
 	plan := "plan: nothing to copy"
 	if report.OnlyA+report.OnlyB > 0 {
-		plan = fmt.Sprintf("plan: copy %s to a and %s to b", console.Count(report.OnlyB, "record"), console.Number(report.OnlyA))
+		plan = fmt.Sprintf("plan: copy %s to a and %s to b", words.Count(report.OnlyB, "record"), words.Number(report.OnlyA))
 	}
-	return errors.Join(a.printAudit(report), a.printText([]string{"", plan}))
+	return append(auditLines(report), "", plan)
 }
 
 func repairLines(r repair.Result) []string {
 	lines := []string{fmt.Sprintf("copied %s to a and %s to b; %s left in one cluster only",
-		console.Count(r.CopiedToA, "record"), console.Number(r.CopiedToB), console.Number(r.Remaining))}
+		words.Count(r.CopiedToA, "record"), words.Number(r.CopiedToB), words.Number(r.Remaining))}
 	for _, f := range r.Refusals {
 		lines = append(lines, fmt.Sprintf("cluster %s refused %s of topic %s, partition %d: %s", f.Cluster, f.Stamp, f.Topic, f.Partition, f.Reason))
 	}
 	if more := r.Refused - uint64(len(r.Refusals)); more > 0 {
-		lines = append(lines, "and "+console.Count(more, "more refusal"))
+		lines = append(lines, "and "+words.Count(more, "more refusal"))
 	}
 	return lines
 }

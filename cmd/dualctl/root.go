@@ -8,8 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/connect"
-	"github.com/dualkafka/dualkafka/internal/console"
+	"github.com/dualkafka/dualkafka/internal/base/words"
+	"github.com/dualkafka/dualkafka/internal/cli/connect"
+	"github.com/dualkafka/dualkafka/internal/cli/console"
 )
 
 // An app is the streams and the flags that all commands share.
@@ -28,11 +29,15 @@ func (a *app) rootCommand() *cobra.Command {
 	root := commandGroup("dualctl", "Keep a Kafka stream flowing when a whole cluster fails", `  dualctl demo
   dualctl produce -a kafka-a:9092 -b kafka-b:9092 --dir ./writer -t orders orders.txt
   dualctl consume -a kafka-a:9092 -b kafka-b:9092 -t orders --group billing`,
-		a.demoCommand(), a.sandboxCommand(), a.produceCommand(), a.consumeCommand(), a.benchCommand(), a.versionCommand(), a.completionCommand(),
+		a.demoCommand(), a.sandboxCommand(), a.produceCommand(), a.consumeCommand(), a.gatewayCommand(),
+		a.benchCommand(), a.versionCommand(), a.completionCommand(),
+		a.checkCommand(), a.auditCommand(), a.repairCommand(), a.watchCommand(), a.statusCommand(), a.fallbackCommand(),
+		commandGroup("topic", "Manage topics on both clusters", topicCreateExample, a.topicCreateCommand(), a.topicListCommand()),
+		commandGroup("group", "Inspect, move or delete consumer groups on both clusters", groupDescribeExample,
+			a.groupListCommand(), a.groupDescribeCommand(), a.groupResetCommand(), a.groupSkipCommand(), a.groupDeleteCommand()),
+		commandGroup("sequencer", "Show a directory's counter, or explain a stamp", sequencerShowExample+"\n"+sequencerParseExample,
+			a.sequencerShowCommand(), a.sequencerParseCommand()),
 	)
-	root.AddCommand(a.clusterCommands()...)
-	root.AddCommand(a.directoryCommands()...)
-	root.AddCommand(a.groupCommands()...)
 	root.Long = `dualctl writes each record to two independent Kafka clusters, a and b, keeps on
 disk what they cannot take, and reads the records back once and in order.
 
@@ -44,6 +49,7 @@ Exit codes: 0 done; 1 failed, or records were refused; 2 wrong flags or input;
 	root.SetVersionTemplate("dualctl {{.Version}}\n")
 	root.SetHelpCommand(helpCommand())
 	root.InitDefaultHelpCmd()
+	root.SetHelpFunc(helpIfKnown(root.HelpFunc()))
 	root.SetFlagErrorFunc(flagError)
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error { return readEnvironment(cmd.Flags()) }
 
@@ -84,7 +90,7 @@ func commandGroup(name, short, example string, commands ...*cobra.Command) *cobr
 func atMost(n int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
 		if len(args) > n {
-			return usagef("%s too many for %q", console.Count(len(args)-n, "argument"), cmd.UseLine())
+			return usagef("%s too many for %q", words.Count(len(args)-n, "argument"), cmd.UseLine())
 		}
 		return nil
 	}
@@ -130,4 +136,10 @@ func (a *app) logger() *slog.Logger {
 	return console.Logger(level, func(line string) { a.stderr.Printf("%s", compoundFields.inFlagTerms(line)) })
 }
 
-func (a *app) printJSON(report any) error { return json.NewEncoder(a.stdout).Encode(report) }
+// printReport prints the document if --json is set, and otherwise the lines.
+func (a *app) printReport(document any, lines ...string) error {
+	if a.json {
+		return json.NewEncoder(a.stdout).Encode(document)
+	}
+	return console.Print(a.stdout, lines...)
+}

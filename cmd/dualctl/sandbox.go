@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/dualkafka/dualkafka/cluster"
-	"github.com/dualkafka/dualkafka/internal/client"
-	"github.com/dualkafka/dualkafka/internal/sandbox"
+	"github.com/dualkafka/dualkafka/internal/broker/client"
+	"github.com/dualkafka/dualkafka/internal/broker/sandbox"
 )
 
 func (a *app) sandboxCommand() *cobra.Command {
@@ -51,13 +51,8 @@ func (a *app) sandbox(ctx context.Context, ports [2]int, partitions int) error {
 		defer c.Close()
 		addrs[name] = c.Addr()
 	}
-	var err error
-	if a.json {
-		err = a.printJSON(addrs)
-	} else {
-		_, err = fmt.Fprintf(a.stdout, "export DUALCTL_CLUSTER_A=%s DUALCTL_CLUSTER_B=%s\n", addrs[cluster.A], addrs[cluster.B])
-	}
-	if err != nil {
+	export := fmt.Sprintf("export DUALCTL_CLUSTER_A=%s DUALCTL_CLUSTER_B=%s", addrs[cluster.A], addrs[cluster.B])
+	if err := a.printReport(addrs, export); err != nil {
 		return err
 	}
 	a.stderr.Printf("Both clusters are running until Ctrl-C. With those addresses set in another shell, try:")

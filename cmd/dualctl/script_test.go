@@ -5,7 +5,7 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"github.com/dualkafka/dualkafka/internal/clitest"
+	"github.com/dualkafka/dualkafka/internal/testkit/clitest"
 )
 
 // scriptCommands are described at clitest.ScriptCommands. A test file may add its own in an init function.

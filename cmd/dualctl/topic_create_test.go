@@ -3,7 +3,7 @@ package main
 import (
 	"testing"
 
-	"github.com/dualkafka/dualkafka/internal/rig"
+	"github.com/dualkafka/dualkafka/internal/testkit/rig"
 )
 
 func TestTopicCreateCanBeRunUntilItSucceeds(t *testing.T) {

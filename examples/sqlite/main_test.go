@@ -3,51 +3,35 @@ package main
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
-	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/dualtest"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/clitest"
-	"github.com/dualkafka/dualkafka/internal/rig"
-	"github.com/dualkafka/dualkafka/internal/sandbox"
+	"github.com/dualkafka/dualkafka/merge"
 )
 
-const (
-	asProgram = "SQLITE_EXAMPLE_MAIN"
-
-	partitions, accounts = 4, 7
-)
-
-// TestMain lets the tests start their own binary as the program.
-func TestMain(m *testing.M) {
-	if os.Getenv(asProgram) != "" {
-		main()
-		return
-	}
-	m.Run()
-}
+const partitions, accounts = 4, 7
 
 func TestExactlyOnceThroughKillsAnOutageAndARestore(t *testing.T) {
 	w := newWorld(t)
-	var members [2]*clitest.Process
+	var members [2]*process
 	start := func(i int) { members[i] = w.start(i, w.a.Addr(), w.b.Addr()) }
 	killSome := func() {
 		for range 3 {
 			w.awaitProgress()
 			time.Sleep(rand.N(500 * time.Millisecond))
 			i := rand.N(len(members))
-			members[i].Kill()
+			members[i].kill()
 			start(i)
 		}
 		w.awaitProgress()
@@ -57,11 +41,11 @@ func TestExactlyOnceThroughKillsAnOutageAndARestore(t *testing.T) {
 	killSome()
 	backup := filepath.Join(t.TempDir(), "backup.db")
 	_, err := w.db.Exec(`VACUUM INTO ?`, backup)
-	rig.Must(t, err)
+	must(t, err)
 
 	w.a.Kill()
 	killSome()
-	rig.Must(t, w.a.Restart())
+	w.a.Restart()
 	killSome()
 	w.stopPaying()
 	w.check(members[:]...)
@@ -80,14 +64,16 @@ func TestExactlyOnceThroughKillsAnOutageAndARestore(t *testing.T) {
 // Members that each reach only one cluster both own every partition.
 func TestTheFenceStopsASecondOwner(t *testing.T) {
 	w := newWorld(t)
-	dead := rig.Cluster(t, nil)
+	elsewhere := dualtest.Start(nil)
+	t.Cleanup(elsewhere.Close)
+	dead := elsewhere.A
 	dead.Kill()
 	one, other := w.start(0, w.a.Addr(), dead.Addr()), w.start(1, dead.Addr(), w.b.Addr())
-	rig.Await(t, func() error {
+	await(t, func() error {
 		if repeats := w.count(`SELECT count(*) - count(DISTINCT cents) FROM entries`); repeats > 0 {
 			t.Fatalf("%d payments were applied twice", repeats)
 		}
-		if lost := strings.Count(one.Stderr.String()+other.Stderr.String(), errOvertaken.Error()); lost < 3 {
+		if lost := strings.Count(one.said()+other.said(), errOvertaken.Error()); lost < 3 {
 			return fmt.Errorf("only %d races were lost", lost)
 		}
 		return nil
@@ -96,14 +82,29 @@ func TestTheFenceStopsASecondOwner(t *testing.T) {
 	w.check(one, other)
 }
 
+func TestOnlyOneOfTwoOwnersAppliesABatch(t *testing.T) {
+	w := &world{t: t, db: open(t, filepath.Join(t.TempDir(), "ledger.db"))}
+	owner, former := &ledger{w.db, map[partition][]byte{}}, &ledger{w.db, map[partition][]byte{}}
+	payment := func() *merge.Batch { return dualtest.NewBatch("payments", 0, merge.Record{Value: []byte("alice 5")}) }
+	must(t, former.apply(t.Context(), payment()))
+	_, err := owner.load(t.Context(), "payments", 0)
+	must(t, err)
+
+	batch := payment()
+	must(t, owner.apply(t.Context(), batch))
+	if err := former.apply(t.Context(), batch); !errors.Is(err, errOvertaken) || w.count(`SELECT cents FROM balances`) != 10 {
+		t.Errorf("the former owner got %v", err)
+	}
+}
+
 func TestARecordThatDoesNotParseIsKept(t *testing.T) {
 	w := &world{t: t, db: open(t, filepath.Join(t.TempDir(), "ledger.db"))}
 	tx, err := w.db.Begin()
-	rig.Must(t, err)
+	must(t, err)
 	for _, value := range []string{"alice -250", "", "alice", "alice 2.50", "alice 1 2"} {
-		rig.Must(t, book(tx, []byte(value)))
+		must(t, book(tx, []byte(value)))
 	}
-	rig.Must(t, tx.Commit())
+	must(t, tx.Commit())
 	if rejects, cents := w.count(`SELECT count(*) FROM rejects`), w.count(`SELECT sum(cents) FROM balances`); rejects != 4 || cents != -250 {
 		t.Errorf("%d rejects, and a balance of %d", rejects, cents)
 	}
@@ -112,7 +113,7 @@ func TestARecordThatDoesNotParseIsKept(t *testing.T) {
 // A world is two clusters, a database, and steady payments. The nth payment is of n cents.
 type world struct {
 	t    *testing.T
-	a, b *sandbox.Cluster
+	a, b *dualtest.Cluster
 	path string
 	db   *sql.DB
 
@@ -122,20 +123,21 @@ type world struct {
 
 func open(t *testing.T, path string) *sql.DB {
 	l, err := openLedger(path)
-	rig.Must(t, err)
+	must(t, err)
 	t.Cleanup(func() { _ = l.db.Close() })
 	return l.db
 }
 
 func newWorld(t *testing.T) *world {
 	t.Parallel()
-	topics := map[string]int32{"payments": partitions}
-	w := &world{t: t, a: rig.Cluster(t, topics), b: rig.Cluster(t, topics), path: filepath.Join(t.TempDir(), "ledger.db")}
+	pair := dualtest.Start(map[string]int32{"payments": partitions})
+	t.Cleanup(pair.Close)
+	w := &world{t: t, a: pair.A, b: pair.B, path: filepath.Join(t.TempDir(), "ledger.db")}
 	w.db = open(t, w.path)
 	writer, err := dualwrite.Open(dualwrite.Options{
-		Dir: t.TempDir(), A: cluster.At(w.a.Addr()), B: cluster.At(w.b.Addr()), Logger: slog.New(slog.DiscardHandler),
+		Dir: pair.Dir, A: w.a.Config(), B: w.b.Config(), Logger: slog.New(slog.DiscardHandler),
 	})
-	rig.Must(t, err)
+	must(t, err)
 	ctx, stop := context.WithCancel(context.Background())
 	var paying sync.WaitGroup
 	paying.Go(func() {
@@ -155,21 +157,20 @@ func newWorld(t *testing.T) *world {
 	}
 	t.Cleanup(func() {
 		w.stopPaying()
-		ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
-		rig.Must(t, writer.Close(ctx))
+		must(t, writer.Close(ctx))
 	})
 	return w
 }
 
-func (w *world) start(member int, a, b string) *clitest.Process {
-	program := clitest.Command{Path: os.Args[0]}.With(asProgram+"=1", "GORACE=atexit_sleep_ms=0 halt_on_error=1")
-	return program.Start(w.t, "-a", a, "-b", b, "-db", w.path, "-instance", fmt.Sprint("ledger-", member))
+func (w *world) start(member int, a, b string) *process {
+	return startProgram(w.t, "-a", a, "-b", b, "-db", w.path, "-instance", fmt.Sprint("ledger-", member))
 }
 
 func (w *world) count(query string, args ...any) (n int) {
 	w.t.Helper()
-	rig.Must(w.t, w.db.QueryRow(query, args...).Scan(&n))
+	must(w.t, w.db.QueryRow(query, args...).Scan(&n))
 	return n
 }
 
@@ -177,7 +178,7 @@ func (w *world) count(query string, args ...any) (n int) {
 func (w *world) awaitProgress() {
 	w.t.Helper()
 	before := w.count(`SELECT count(*) FROM entries`)
-	rig.Await(w.t, func() error {
+	await(w.t, func() error {
 		if moved := w.count(`SELECT count(DISTINCT cents % ?) FROM entries WHERE rowid > ?`, partitions, before); moved < partitions {
 			return fmt.Errorf("only %d partitions have moved", moved)
 		}
@@ -186,19 +187,16 @@ func (w *world) awaitProgress() {
 }
 
 // check waits for every payment, stops the members, and finds each payment applied once.
-func (w *world) check(members ...*clitest.Process) {
+func (w *world) check(members ...*process) {
 	w.t.Helper()
-	rig.Await(w.t, func() error {
+	await(w.t, func() error {
 		if applied := w.count(`SELECT count(DISTINCT cents) FROM entries`); applied != w.paid {
 			return fmt.Errorf("%d of %d payments were applied", applied, w.paid)
 		}
 		return nil
 	})
 	for _, member := range members {
-		member.Signal(syscall.SIGTERM)
-	}
-	for _, member := range members {
-		member.Exits(0)
+		member.stop()
 	}
 	if entries := w.count(`SELECT count(*) FROM entries`); entries != w.paid {
 		w.t.Fatalf("%d entries for %d payments", entries, w.paid)

@@ -5,42 +5,26 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
-	"os"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"testing"
 	"time"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
 
 	"github.com/dualkafka/dualkafka/cluster"
+	"github.com/dualkafka/dualkafka/dualtest"
 	"github.com/dualkafka/dualkafka/dualwrite"
-	"github.com/dualkafka/dualkafka/internal/clitest"
-	"github.com/dualkafka/dualkafka/internal/rig"
 	"github.com/dualkafka/dualkafka/merge"
 )
 
-const asProgram = "STAGE_EXAMPLE_MAIN"
-
 var quiet = slog.New(slog.DiscardHandler)
 
-// TestMain lets the test start its own binary as the program.
-func TestMain(m *testing.M) {
-	if os.Getenv(asProgram) != "" {
-		main()
-		return
-	}
-	m.Run()
-}
-
 func TestEachOutputArrivesOnceThroughKills(t *testing.T) {
-	topics := map[string]int32{"orders": 3, "items": 4}
-	a, b, dir := rig.Cluster(t, topics).Addr(), rig.Cluster(t, topics).Addr(), t.TempDir()
-	start := func() *clitest.Process {
-		program := clitest.Command{Path: os.Args[0]}.With(asProgram+"=1", "GORACE=atexit_sleep_ms=0 halt_on_error=1")
-		return program.Start(t, "-a", a, "-b", b, "-dir", dir)
-	}
+	pair := dualtest.Start(map[string]int32{"orders": 3, "items": 4})
+	t.Cleanup(pair.Close)
+	a, b := pair.A.Addr(), pair.B.Addr()
+	start := func() *process { return startProgram(t, "-a", a, "-b", b, "-dir", pair.Dir) }
 	stopOrdering := order(t, a, b)
 	next := &downstream{t: t, a: a, b: b, got: map[string]int{}}
 	stopReading := next.read(false)
@@ -49,7 +33,8 @@ func TestEachOutputArrivesOnceThroughKills(t *testing.T) {
 	for kill := range 10 {
 		next.await(next.count() + 50)
 		time.Sleep(rand.N(700 * time.Millisecond))
-		if stage.Kill(); kill%4 == 3 { // so that one member gets an output, and another its repeat
+		stage.kill()
+		if kill%4 == 3 { // so that one member gets an output, and another its repeat
 			stopReading()
 			stopReading = next.read(false)
 		}
@@ -57,7 +42,7 @@ func TestEachOutputArrivesOnceThroughKills(t *testing.T) {
 	}
 	outputs := 2 * stopOrdering()
 	next.await(outputs)
-	stage.Signal(syscall.SIGTERM).Exits(0)
+	stage.stop()
 	stopReading()
 	next.read(true)()
 
@@ -66,7 +51,8 @@ func TestEachOutputArrivesOnceThroughKills(t *testing.T) {
 			t.Errorf("%s was delivered %d times", output, times)
 		}
 	}
-	if t.Logf("%d outputs, and %d repeats dropped", outputs, next.dropped); len(next.got) != outputs || next.dropped == 0 {
+	t.Logf("%d outputs, and %d repeats dropped", outputs, next.dropped)
+	if len(next.got) != outputs || next.dropped == 0 {
 		t.Errorf("%d outputs were delivered", len(next.got))
 	}
 }
@@ -74,14 +60,15 @@ func TestEachOutputArrivesOnceThroughKills(t *testing.T) {
 // order writes orders of two items each, with a key or without, until it is stopped. That returns their number.
 func order(t *testing.T, a, b string) (stop func() int) {
 	w, err := dualwrite.Open(dualwrite.Options{Dir: t.TempDir(), A: cluster.At(a), B: cluster.At(b), Logger: quiet})
-	rig.Must(t, err)
+	must(t, err)
 	var orders int
 	var stopped atomic.Bool
 	var ordering sync.WaitGroup
 	ordering.Go(func() {
 		for ; !stopped.Load(); orders++ {
 			m := &kafka.Message{Value: fmt.Appendf(nil, "%d-tea %[1]d-milk", orders)}
-			if m.TopicPartition = (kafka.TopicPartition{Topic: new("orders"), Partition: kafka.PartitionAny}); orders%2 == 0 {
+			m.TopicPartition = (kafka.TopicPartition{Topic: new("orders"), Partition: kafka.PartitionAny})
+			if orders%2 == 0 {
 				m.Key = fmt.Append(nil, orders%14)
 			}
 			if err := w.Produce(context.Background(), m, nil); err != nil {
@@ -93,9 +80,9 @@ func order(t *testing.T, a, b string) (stop func() int) {
 	stop = sync.OnceValue(func() int {
 		stopped.Store(true)
 		ordering.Wait()
-		ctx, cancel := context.WithTimeout(context.Background(), rig.Patience)
+		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
-		rig.Must(t, w.Close(ctx))
+		must(t, w.Close(ctx))
 		return orders
 	})
 	t.Cleanup(func() { stop() })
@@ -117,7 +104,7 @@ func (d *downstream) read(untilEnd bool) (finish func()) {
 	c, err := merge.Open(merge.Options{
 		A: cluster.At(d.a), B: cluster.At(d.b), Topics: []string{"items"}, Group: "packing", UntilEnd: untilEnd, Logger: quiet,
 	})
-	rig.Must(d.t, err)
+	must(d.t, err)
 	ctx, stop := context.WithCancel(d.t.Context())
 	ended := make(chan error, 1)
 	go func() {
@@ -135,7 +122,7 @@ func (d *downstream) read(untilEnd bool) (finish func()) {
 		if !untilEnd {
 			stop()
 		}
-		rig.Must(d.t, <-ended)
+		must(d.t, <-ended)
 		d.dropped += c.Status().RepeatedIDs
 	}
 }
@@ -148,7 +135,7 @@ func (d *downstream) count() int {
 
 func (d *downstream) await(outputs int) {
 	d.t.Helper()
-	rig.Await(d.t, func() error {
+	await(d.t, func() error {
 		if got := d.count(); got < outputs {
 			return fmt.Errorf("%d outputs of %d", got, outputs)
 		}

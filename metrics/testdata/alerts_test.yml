@@ -209,3 +209,39 @@ tests:
           - { labels: '{alertname="DualkafkaUnownedPartitions",instance="bad"}', value: 1 }
           - { labels: '{alertname="DualkafkaRecordsUnread",instance="bad"}', value: 1 }
       - { expr: *firing, eval_time: 20m, exp_samples: [] }
+
+  - name: records that stay with one copy, those in flight, and old ones that are mended
+    interval: 1m
+    input_series:
+      - { series: 'dualkafka_watch_single_copy_records{instance="bad",cluster="b",topic="t"}', values: 500x15 0x5 }
+      - { series: 'dualkafka_watch_single_copy_age_seconds{instance="bad",cluster="b",topic="t"}', values: 0+60x15 0x5 }
+      - { series: 'dualkafka_watch_single_copy_records{instance="good",cluster="a",topic="t"}', values: 20x21 }
+      - { series: 'dualkafka_watch_single_copy_age_seconds{instance="good",cluster="a",topic="t"}', values: 0.5x21 }
+      - { series: 'dualkafka_watch_single_copy_records{instance="good",cluster="b",topic="t"}', values: 0x8 90 90 0x10 }
+      - { series: 'dualkafka_watch_single_copy_age_seconds{instance="good",cluster="b",topic="t"}', values: 0x8 9000 9060 0x10 }
+    promql_expr_test:
+      - { expr: *firing, eval_time: 10m, exp_samples: [] }
+      - expr: *firing
+        eval_time: 12m
+        exp_samples:
+          - { labels: '{alertname="DualkafkaRecordsWithOneCopy",instance="bad"}', value: 1 }
+      - { expr: *firing, eval_time: 17m, exp_samples: [] }
+
+  - name: a watch that gives records up, and falls behind in one topic
+    interval: 1m
+    input_series:
+      - { series: 'dualkafka_watch_given_up_records_total{instance="bad",cluster="b",reason="refused"}', values: 0 0 3x30 }
+      - { series: 'dualkafka_watch_given_up_records_total{instance="good",cluster="b",reason="refused"}', values: 0x32 }
+      - { series: 'dualkafka_watch_lag_seconds{instance="bad",cluster="a",topic="t"}', values: 0+60x32 }
+      - { series: 'dualkafka_watch_lag_seconds{instance="bad",cluster="a",topic="u"}', values: 1x32 }
+      - { series: 'dualkafka_watch_lag_seconds{instance="good",cluster="a",topic="t"}', values: 1x32 }
+      - { series: 'dualkafka_watch_cluster_up{instance="good",cluster="a"}', values: 1x17 0 0 0 1x10 }
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 5m
+        exp_samples:
+          - { labels: '{alertname="DualkafkaWatchGaveUp",instance="bad"}', value: 1 }
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - { labels: '{alertname="DualkafkaWatchBehind",instance="bad"}', value: 1 }

@@ -61,16 +61,20 @@ func Parse(value []byte) (Stamp, error) {
 		return f
 	}
 	var s Stamp
-	if s.Producer, ok = parseID(field()); !ok {
+	s.Producer, ok = parseID(field())
+	if !ok {
 		return Stamp{}, errProducer
 	}
-	if s.Epoch, ok = parseCounter(field()); !ok {
+	s.Epoch, ok = parseCounter(field())
+	if !ok {
 		return Stamp{}, errEpoch
 	}
-	if s.Run, ok = parseID(field()); !ok {
+	s.Run, ok = parseID(field())
+	if !ok {
 		return Stamp{}, errRun
 	}
-	if s.Seq, ok = parseCounter(field()); !ok {
+	s.Seq, ok = parseCounter(field())
+	if !ok {
 		return Stamp{}, errSeq
 	}
 	return s, nil
@@ -82,7 +86,7 @@ func parseCounter(digits []byte) (n uint64, ok bool) {
 	}
 	for _, c := range digits {
 		d := uint64(c - '0')
-		if d > 9 || n > (math.MaxUint64-d)/10 {
+		if d > 9 || n >= math.MaxUint64/10 && n > (math.MaxUint64-d)/10 {
 			return 0, false
 		}
 		n = n*10 + d
