@@ -48,8 +48,10 @@ func (c *cursor) dropInquiry() {
 
 // next is poll, less what is damaged or in doubt.
 func (r *Reader) next(wait time.Duration) ([]model.Fetch, error) {
-	if q := r.inquiries.verdict(); q != nil {
-		return nil, r.obey(q)
+	for q := r.inquiries.verdict(); q != nil; q = r.inquiries.verdict() {
+		if err := r.obey(q); err != nil {
+			return nil, err
+		}
 	}
 	fetches, drained, raised := r.consumer.Poll(wait)
 	sound := fetches[:0]
