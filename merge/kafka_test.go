@@ -4,6 +4,7 @@ package merge_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/dualkafka/dualkafka/internal/testkit/kafkatest"
@@ -37,4 +38,42 @@ func TestScenariosOnApacheKafka(t *testing.T) {
 		t.Run(story.Name, func(t *testing.T) { rig.Must(t, story.Play(stageFor(t, fmt.Sprint("scenario-", i)))) })
 	}
 	t.Run("ten thousand writers", func(t *testing.T) { tenThousandWriters(stageFor(t, "fleet")) })
+	t.Run("topics by pattern", func(t *testing.T) { patternsInAGroup(project, stageFor(t, "unmatched")) })
+}
+
+// Topics come while the group is still rebalancing for the last one, and some reach b late or never.
+func patternsInAGroup(project *kafkatest.Project, s *stage) {
+	bills, listOften := topics(`^bills\.`), property("topic.metadata.refresh.interval.ms", "100")
+	members := []*consumer{s.start(bills, listOften), s.start(bills, listOften)}
+	var want []string
+	for i, clusters := range []string{"ab", "ba", "b", "ab", "a", "ab"} {
+		topic, word := *s, fmt.Sprintf("%c1:1", 'p'+i)
+		topic.topic = fmt.Sprint("bills.", i)
+		for _, name := range clusters {
+			rig.Must(s.t, project.Clusters()[name-'a'].CreateTopic(topic.topic, 2, nil))
+			topic.write(string(name), word)
+		}
+		want = append(want, word)
+	}
+	delivered := func() (words []string) {
+		for _, m := range members {
+			words = append(words, m.awaitCount(0)...)
+		}
+		return slices.Sorted(slices.Values(words))
+	}
+	rig.Await(s.t, func() error {
+		if got := delivered(); len(got) < len(want) {
+			return fmt.Errorf("only %v; %+v; %+v", got, members[0].Status(), members[1].Status())
+		}
+		return nil
+	})
+	for _, m := range members {
+		m.stop()
+		if lost := m.Status().Group.Lost; lost != 0 {
+			s.t.Errorf("%d partitions were lost", lost)
+		}
+	}
+	if got := delivered(); !slices.Equal(got, want) {
+		s.t.Errorf("got %v, want %v", got, want)
+	}
 }

@@ -39,6 +39,7 @@ type Member struct {
 	wanted     atomic.Bool
 	subscribed bool
 	topics     []string           // of the last subscription
+	joinBegan  time.Time          // at the last subscription or eviction
 	held       map[Partition]bool // librdkafka's group assignment, of which it tells only the changes
 
 	// telling keeps news of the member's place in the group from coming after Abandon, and passing for its successor's.
@@ -121,8 +122,8 @@ func (m *Member) step() (more bool) {
 	var err error
 	topics := m.opts.Topics()
 	switch wanted := m.wanted.Load() && len(topics) > 0; {
-	case wanted && (!m.subscribed || !slices.Equal(topics, m.topics)):
-		m.subscribed, m.topics = true, topics
+	case wanted && (!m.subscribed || !slices.Equal(topics, m.topics) && !m.mayAwaitID()):
+		m.subscribed, m.topics, m.joinBegan = true, topics, time.Now()
 		err = m.client.SubscribeTopics(topics, m.rebalance)
 	case !wanted && m.subscribed:
 		m.subscribed, err = false, m.client.Unsubscribe()
@@ -137,6 +138,13 @@ func (m *Member) step() (more bool) {
 	}
 	m.serve(event)
 	return event != nil
+}
+
+// mayAwaitID reports whether a first join may be under way. A change of topics would make librdkafka drop the member id in its
+// answer, and Kafka would hold the group's next rebalance up for a session, for a member that never comes. This has an
+// end, since librdkafka does not join at all while none of the topics exists.
+func (m *Member) mayAwaitID() bool {
+	return !m.admitted.Load() && time.Since(m.joinBegan) < m.opts.Session/5
 }
 
 func isRefusal(code kafka.ErrorCode) bool {
@@ -176,6 +184,7 @@ func (m *Member) rebalance(c *kafka.Consumer, event kafka.Event) error {
 		delete(m.held, partitionOf(tp))
 	}
 	if c.AssignmentLost() || !m.subscribed || m.ctx.Err() != nil {
+		m.joinBegan = time.Now()
 		m.tell(false)
 	} else if !m.abandoned.Load() {
 		m.opts.OnRevoked(partitionsOf(revoked.Partitions))

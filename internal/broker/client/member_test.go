@@ -61,6 +61,31 @@ func next[T any](t *testing.T, events <-chan T) (event T) {
 	return event
 }
 
+// holdNextJoin keeps the next join from the broker until admit is called.
+func holdNextJoin(t *testing.T, fake *kfake.Cluster) (joining <-chan struct{}, admit func()) {
+	arrived := make(chan struct{})
+	waiting, admit := context.WithCancel(t.Context())
+	fake.ControlKey(int16(kmsg.JoinGroup), func(kmsg.Request) (kmsg.Response, error, bool) {
+		fake.DropControl()
+		close(arrived)
+		fake.SleepControl(func() { <-waiting.Done() })
+		return nil, nil, false
+	})
+	return arrived, admit
+}
+
+// awaitStep takes a count of the times that a member has asked for its topics.
+func awaitStep(t *testing.T, asked *atomic.Int32) {
+	t.Helper()
+	before := asked.Load()
+	rig.Await(t, func() error {
+		if asked.Load() < before+2 {
+			return errors.New("the member has not taken a whole step")
+		}
+		return nil
+	})
+}
+
 func TestAMemberOutsideItsGroupDoesNotGetItselfFenced(t *testing.T) {
 	m := newStaticMember(t, func() []string { return []string{"orders"} })
 	if err := m.commit(); !client.Rebalancing(err) {
@@ -107,29 +132,62 @@ func TestAMemberThatLeavesAndJoinsWithinARebalanceIsToldWhatItKept(t *testing.T)
 	m.SetJoined(true)
 	next(t, m.assigned)
 
-	joining := make(chan struct{})
-	waiting, admit := context.WithCancel(t.Context())
-	defer admit()
-	m.fake.ControlKey(int16(kmsg.JoinGroup), func(kmsg.Request) (kmsg.Response, error, bool) {
-		m.fake.DropControl()
-		close(joining)
-		m.fake.SleepControl(func() { <-waiting.Done() })
-		return nil, nil, false
-	})
+	joining, admit := holdNextJoin(t, m.fake)
 	count.Store(2)
 	next(t, joining)
 	m.SetJoined(false)
 	next(t, m.evicted)
 	m.SetJoined(true)
-	before := asked.Load()
-	rig.Await(t, func() error {
-		if asked.Load() < before+2 {
-			return errors.New("the member has not taken a whole step")
-		}
-		return nil
-	})
+	awaitStep(t, &asked)
 	admit()
 	if got := next(t, m.assigned); len(got) != 2 || !slices.Contains(got, client.Partition{Topic: "orders"}) {
 		t.Fatalf("it is told that it has %v", got)
+	}
+}
+
+// startDynamicMember returns the member's assignments.
+func startDynamicMember(t *testing.T, addr string, session time.Duration, topics func() []string) <-chan []client.Partition {
+	assigned := make(chan []client.Partition, 16)
+	m, err := client.NewMember(client.Target{Config: cluster.At(addr), Log: slog.New(slog.DiscardHandler)}, client.MemberOptions{
+		Group: "billing", Topics: topics, Session: session, Heartbeat: 300 * time.Millisecond,
+		OnAssigned: func(all []client.Partition) { assigned <- all },
+		OnRevoked:  func([]client.Partition) {},
+		OnEvicted:  func() {},
+		OnRefused:  func(err error) { t.Error(err) },
+	})
+	rig.Must(t, err)
+	t.Cleanup(m.Close)
+	m.SetJoined(true)
+	return assigned
+}
+
+func TestANewTopicDoesNotCutTheFirstJoinShort(t *testing.T) {
+	t.Parallel()
+	c := rig.Cluster(t, map[string]int32{"orders": 1, "refunds": 1})
+	var added, asked atomic.Int32
+	joining, admit := holdNextJoin(t, c.Fake())
+	assigned := startDynamicMember(t, c.Addr(), 4*time.Minute, func() []string {
+		asked.Add(1)
+		return []string{"orders", "refunds"}[:1+added.Load()]
+	})
+	next(t, joining)
+	added.Store(1)
+	awaitStep(t, &asked)
+	admit()
+	for _, want := range []int{1, 2} {
+		if got := next(t, assigned); len(got) != want {
+			t.Fatalf("it has %v, want %d partitions", got, want)
+		}
+	}
+}
+
+func TestAMemberWhoseTopicsAreMissingStillTakesInANewOne(t *testing.T) {
+	t.Parallel()
+	var asked atomic.Int32
+	assigned := startDynamicMember(t, rig.Cluster(t, map[string]int32{"orders": 1}).Addr(), 6*time.Second, func() []string {
+		return []string{"missing", "orders"}[:min(asked.Add(1), 2)]
+	})
+	if got := next(t, assigned); len(got) != 1 {
+		t.Fatalf("it has %v", got)
 	}
 }
