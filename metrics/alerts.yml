@@ -209,3 +209,30 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} cannot read cluster {{ $labels.cluster }} to its end, so its counts are out of date."
           runbook: docs/runbook.md#dualkafkawatchbehind
+
+  - name: dualkafka-gateway
+    rules:
+      # A restart alone gets a refusal or two, from readers whose offsets went with the old process.
+      - alert: DualkafkaGatewayRefusing
+        expr: increase(dualkafka_gateway_refusals_total[5m]) > 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: "The gateway {{ $labels.instance }} keeps refusing what its clients ask."
+          runbook: docs/runbook.md#dualkafkagatewayrefusing
+
+      - alert: DualkafkaGatewayAwaitsCommits
+        expr: dualkafka_gateway_starved_partitions > 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: "The gateway {{ $labels.instance }} holds back {{ $value }} partitions until their clients commit."
+          runbook: docs/runbook.md#dualkafkagatewayawaitscommits
+
+      - alert: DualkafkaGatewayNearlyFull
+        expr: dualkafka_gateway_consumers / dualkafka_gateway_max_consumers > 0.9
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: "The gateway {{ $labels.instance }} has {{ $value | humanizePercentage }} of the members and readers that it allows."
+          runbook: docs/runbook.md#dualkafkagatewaynearlyfull
