@@ -142,9 +142,9 @@ func (m *Member) step() (more bool) {
 
 // mayAwaitID reports whether a first join may be under way. A change of topics would make librdkafka drop the member id in its
 // answer, and Kafka would hold the group's next rebalance up for a session, for a member that never comes. This has an
-// end, since librdkafka does not join at all while none of the topics exists.
+// end, since librdkafka does not join at all while none of the topics exists. A static member joins in one step.
 func (m *Member) mayAwaitID() bool {
-	return !m.admitted.Load() && time.Since(m.joinBegan) < m.opts.Session/5
+	return m.opts.InstanceID == "" && !m.admitted.Load() && time.Since(m.joinBegan) < m.opts.Session/5
 }
 
 func isRefusal(code kafka.ErrorCode) bool {

@@ -183,10 +183,13 @@ func TestANewTopicDoesNotCutTheFirstJoinShort(t *testing.T) {
 
 func TestAMemberWhoseTopicsAreMissingStillTakesInANewOne(t *testing.T) {
 	t.Parallel()
-	var asked atomic.Int32
+	var added, asked atomic.Int32
 	assigned := startDynamicMember(t, rig.Cluster(t, map[string]int32{"orders": 1}).Addr(), 6*time.Second, func() []string {
-		return []string{"missing", "orders"}[:min(asked.Add(1), 2)]
+		asked.Add(1)
+		return []string{"missing", "orders"}[:1+added.Load()]
 	})
+	awaitStep(t, &asked)
+	added.Store(1)
 	if got := next(t, assigned); len(got) != 1 {
 		t.Fatalf("it has %v", got)
 	}
