@@ -228,11 +228,3 @@ groups:
         annotations:
           summary: "The gateway {{ $labels.instance }} holds back {{ $value }} partitions until their clients commit."
           runbook: docs/runbook.md#dualkafkagatewayawaitscommits
-
-      - alert: DualkafkaGatewayNearlyFull
-        expr: dualkafka_gateway_consumers / dualkafka_gateway_max_consumers > 0.9
-        for: 15m
-        labels: { severity: warning }
-        annotations:
-          summary: "The gateway {{ $labels.instance }} has {{ $value | humanizePercentage }} of the members and readers that it allows."
-          runbook: docs/runbook.md#dualkafkagatewaynearlyfull

@@ -246,22 +246,17 @@ tests:
         exp_samples:
           - { labels: '{alertname="DualkafkaWatchBehind",instance="bad"}', value: 1 }
 
-  - name: a gateway that refuses, waits for commits and fills up, and one that did each for a moment
+  - name: a gateway that refuses and waits for commits, and one that did each for a moment
     interval: 1m
     input_series:
       - { series: 'dualkafka_gateway_refusals_total{instance="bad"}', values: 0+3x20 60x10 }
       - { series: 'dualkafka_gateway_refusals_total{instance="good"}', values: 0x12 2x18 }
       - { series: 'dualkafka_gateway_starved_partitions{instance="bad"}', values: 4x20 0x10 }
       - { series: 'dualkafka_gateway_starved_partitions{instance="good"}', values: 0x13 4 4 4 0x14 }
-      - { series: 'dualkafka_gateway_consumers{instance="bad"}', values: 95x20 50x10 }
-      - { series: 'dualkafka_gateway_max_consumers{instance="bad"}', values: 100x31 }
-      - { series: 'dualkafka_gateway_consumers{instance="good"}', values: 95x12 190x4 95x14 }
-      - { series: 'dualkafka_gateway_max_consumers{instance="good"}', values: 200x31 }
     promql_expr_test:
       - expr: *firing
         eval_time: 16m
         exp_samples:
           - { labels: '{alertname="DualkafkaGatewayRefusing",instance="bad"}', value: 1 }
           - { labels: '{alertname="DualkafkaGatewayAwaitsCommits",instance="bad"}', value: 1 }
-          - { labels: '{alertname="DualkafkaGatewayNearlyFull",instance="bad"}', value: 1 }
       - { expr: *firing, eval_time: 28m, exp_samples: [] }
