@@ -165,7 +165,9 @@ func (h *binding) Identify(survey Survey) (ids map[string]string, told bool, err
 }
 
 func (h *binding) hasController(brokers []kafka.BrokerMetadata) bool {
-	ctx, cancel := context.WithTimeout(h.ctx, 10*time.Millisecond) // the last metadata has named it, or none
+	// The last metadata has named it, or none. But the binding gives up on its own goroutine at the deadline, so a short
+	// one would make a busy machine skip the topics' ids and settings.
+	ctx, cancel := context.WithTimeout(h.ctx, quickTimeout)
 	defer cancel()
 	var id int32
 	err := h.call(func() (err error) { id, err = h.admin.ControllerID(ctx); return err })
