@@ -3,9 +3,11 @@
 package compat
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/confluentinc/confluent-kafka-go/v2/kafka"
@@ -51,7 +53,13 @@ func (p pair) playOutages(t *testing.T) {
 		s.flows()
 	}
 	second.Prints(`"value"`)
-	s.dualctl.Run(t, 0, "group", "describe", "--group", "billing").Prints(`^cluster a: 2 members\ncluster b: 2 members$`)
+	rig.Await(t, func() error { // The second member delivers once a has rebalanced, which b may not have yet.
+		text := s.dualctl.Run(t, 0, "group", "describe", "--group", "billing").Stdout.String()
+		if !strings.Contains(text, "\ncluster a: 2 members\ncluster b: 2 members\n") {
+			return errors.New(text)
+		}
+		return nil
+	})
 
 	rig.Must(t, p.B.Kill())
 	s.flows()
